@@ -1,0 +1,1 @@
+"""Offline training and evaluation of Upright models. Runs from a checkout."""

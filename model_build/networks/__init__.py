@@ -1,0 +1,1 @@
+"""The optional networks. Only this package imports PyTorch."""

@@ -1,0 +1,30 @@
+"""Finds the faces in a photo and tells which way is up."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from upright.analyzer import Analyzer, analyze, fix
+    from upright.client import Client
+    from upright.errors import UprightError
+    from upright.photo.decode import Limits
+    from upright.result import Result
+
+__all__ = ["Analyzer", "Client", "Limits", "Result", "UprightError", "analyze", "fix"]
+
+# Imported on first use, so that `upright --help` and the client load no numerical library.
+_HOMES = {
+    "Analyzer": "analyzer",
+    "Client": "client",
+    "Limits": "photo.decode",
+    "Result": "result",
+    "UprightError": "errors",
+    "analyze": "analyzer",
+    "fix": "analyzer",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'upright' has no attribute {name!r}")
+    return getattr(import_module(f"upright.{_HOMES[name]}"), name)

@@ -1,0 +1,42 @@
+"""The package's one error tree. Each error has a stable `code` and the HTTP status it maps to."""
+
+
+class UprightError(Exception):
+    """The message names the cause and the remedy."""
+
+    code = "error"
+    status = 500
+
+
+class EmptyPhoto(UprightError):
+    code = "empty_photo"
+    status = 400
+
+
+class DamagedPhoto(UprightError):
+    code = "damaged_photo"
+    status = 400
+
+
+class TooManyBytes(UprightError):
+    code = "too_many_bytes"
+    status = 413
+
+
+class TooManyPixels(UprightError):
+    code = "too_many_pixels"
+    status = 413
+
+
+class UnsupportedFormat(UprightError):
+    code = "unsupported_format"
+    status = 415
+
+
+class BadOption(UprightError, ValueError):
+    code = "bad_option"
+    status = 422
+
+
+class BadModel(UprightError):
+    code = "bad_model"

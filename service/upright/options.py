@@ -1,0 +1,49 @@
+"""The options, declared once: keyword arguments, query parameters and flags all come from here."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from upright.errors import BadOption
+
+MIN_CONFIDENCE = 0.9
+"""The default for reporting a verdict."""
+
+MIN_CONFIDENCE_TO_WRITE = 0.99
+"""The default for turning a photo, where a mistake costs more."""
+
+
+def _whole_number(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    faces: bool = Field(True, description="False: the verdict only, which is quicker.")
+    evidence: Literal["all", "faces"] = Field("all", description="faces: decide from faces alone.")
+    turns: Annotated[Literal[2, 4], BeforeValidator(_whole_number)] = Field(
+        4, description="2: only right side up against upside down."
+    )
+    min_confidence: float = Field(
+        MIN_CONFIDENCE, ge=0, le=1, description="Below it the verdict is undecided."
+    )
+    min_face_probability: float = Field(
+        0.5, ge=0, le=1, description="Faces below it are not listed."
+    )
+    min_face_size: int | None = Field(
+        None,
+        ge=1,
+        le=1_000_000,
+        description="Smallest face width looked for, in pixels of the full picture. "
+        "By default 24, or 1/40 of the longer side if that is more.",
+    )
+
+    @classmethod
+    def parse(cls, values: dict[str, Any]) -> "Options":
+        """Validate `values`, raising `BadOption` with the name of each bad one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise BadOption("; ".join(causes)) from None

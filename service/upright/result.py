@@ -1,0 +1,56 @@
+"""The answer: one shape for Python, HTTP and `--json`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Degrees = Literal[0, 90, 180, 270]
+Verdict = Literal["right_side_up", "upside_down", "sideways", "undecided"]
+Reason = Literal[
+    "faces", "scene", "faces_and_scene", "no_evidence", "weak_evidence", "conflicting_evidence"
+]
+DEGREES: tuple[Degrees, ...] = (0, 90, 180, 270)
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Box(_Frozen):
+    """Whole pixels, inside the picture, at full size."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Face(_Frozen):
+    box: Box = Field(description="In the picture as displayed, after its orientation tag.")
+    upright_box: Box = Field(description="The same box after the photo's `rotate_clockwise`.")
+    probability: float = Field(description="Calibrated posterior that the box holds a face.")
+    rotate_clockwise: Degrees = Field(description="Degrees that put this face right.")
+
+
+class ImageInfo(_Frozen):
+    """The picture as displayed, after its orientation tag."""
+
+    width: int
+    height: int
+    format: str | None = Field(description="Null for an array or an image made in memory.")
+    exif_orientation: int
+
+
+class Result(_Frozen):
+    verdict: Verdict
+    rotate_clockwise: Degrees | None = Field(
+        description="Degrees that put the photo right. Null when undecided."
+    )
+    confidence: float = Field(description="The largest of `probabilities`.")
+    probabilities: dict[str, float] = Field(
+        description="Calibrated posterior for each value of `rotate_clockwise`."
+    )
+    reason: Reason = Field(description="What settled the verdict, or why nothing did.")
+    faces: list[Face] | None = Field(description="Most probable first. Null when not asked for.")
+    image: ImageInfo
+    model: str = Field(description="A content hash of the model.")
