@@ -38,5 +38,39 @@ class BadOption(UprightError, ValueError):
     status = 422
 
 
+class CannotCorrect(UprightError):
+    code = "cannot_correct"
+    status = 422
+
+
 class BadModel(UprightError):
     code = "bad_model"
+
+
+class BadSetting(UprightError):
+    code = "bad_setting"
+
+
+class BadUpload(UprightError):
+    code = "bad_upload"
+    status = 400
+
+
+class Unauthorized(UprightError):
+    code = "unauthorized"
+    status = 401
+
+
+class StalledUpload(UprightError):
+    code = "stalled_upload"
+    status = 408
+
+
+class TooManyFiles(UprightError):
+    code = "too_many_files"
+    status = 413
+
+
+class Busy(UprightError):
+    code = "busy"
+    status = 503

@@ -1,0 +1,69 @@
+"""Tells containers apart by their first bytes, and reports damage to any of them in one way.
+
+A container is a module with `read(data, limits)` and `turn_pixels(data, turn, limits)`, and with
+`retag(data, tag)` if it has an orientation tag that viewers obey.
+"""
+
+import re
+import struct
+import zlib
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from upright.errors import DamagedPhoto, UnsupportedFormat, UprightError
+
+_SIGNATURES = re.compile(
+    rb"(?P<jpeg>\xff\xd8\xff)"
+    rb"|(?P<png>\x89PNG\r\n\x1a\n)"
+    rb"|(?P<webp>RIFF....WEBP)"
+    rb"|(?P<tiff>II[*+]\0|MM\0[*+])"
+    rb"|(?P<gif>GIF8[79]a)"
+    rb"|(?P<bmp>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)"
+    rb"|(?P<pnm>P[1-6]\s+[#\d])"
+    rb"|(?P<heif>....ftyp(?:avi[fs]|hei[cxms]|hev[cxms]|mif1|msf1))",
+    re.DOTALL,
+)
+
+DAMAGE = (
+    ArithmeticError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    struct.error,
+    zlib.error,
+)
+"""What the parsers and Pillow's decoders raise on bytes that break their format's rules."""
+
+_CUT_SHORT = re.compile("truncated|not enough|end of file|unpack|buffer is smaller", re.IGNORECASE)
+
+
+def container_of(data: bytes) -> ModuleType:
+    match = _SIGNATURES.match(data)
+    if match is None:
+        raise UnsupportedFormat(
+            "This is not a supported picture. "
+            "Use JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF, HEIC or PBM/PGM/PPM."
+        )
+    return _module(match.lastgroup)
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    return import_module(f"upright.photo.{name}")
+
+
+def damaged(error: Exception) -> UprightError:
+    cause = " ".join(str(error).split())[:200].rstrip(".")
+    if isinstance(error, EOFError) or _CUT_SHORT.search(cause):
+        return DamagedPhoto(
+            "The photo is truncated: the file ends before the picture does. "
+            "Copy or upload it again."
+        )
+    return DamagedPhoto(
+        f"The photo is damaged or truncated ({cause}). Copy it again, or save it from its source."
+    )

@@ -1,0 +1,46 @@
+"""Pictures that the caller has already opened or decoded. They are never changed."""
+
+from PIL import Image
+
+from upright.errors import EmptyPhoto, UnsupportedFormat
+from upright.orientation import Orientation
+from upright.photo import exif, xmp
+from upright.photo.containers import DAMAGE
+from upright.photo.raster import Raster, Samples, reduce_image
+from upright.photo.source import Limits
+from upright.photo.stored import Stored
+
+
+def read_array(array: Samples) -> Stored:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or not 1 <= channels <= 4 or array.dtype.kind not in "buif":
+        raise UnsupportedFormat(
+            f"An array of {array.dtype} with shape {array.shape} is not a picture. Pass numbers "
+            "as height x width (grey), height x width x 3 (RGB) or height x width x 4 (RGBA)."
+        )
+    height, width = array.shape[:2]
+    _check_not_empty(width, height)
+    return Stored(None, width, height, 1, Raster.of_array(array).reduced, 0)
+
+
+def read_image(image: Image.Image, limits: Limits) -> Stored:
+    _check_not_empty(*image.size)
+    limits.check_pixels(*image.size)
+    image.load()  # Pillow turns a TIFF as it loads and removes the tag, so the tag is read after.
+    return Stored(image.format, *image.size, _tag(image), lambda by: reduce_image(image, by), 0)
+
+
+def _tag(image: Image.Image) -> int:
+    try:
+        tag = image.getexif().get(exif.ORIENTATION)
+    except DAMAGE:
+        tag = None
+    if isinstance(tag, int):
+        return Orientation.from_exif(tag).exif
+    # Pillow gives up on a block with any damage, even if the tag itself is whole.
+    return xmp.effective_tag((image.info.get("exif") or b"").removeprefix(exif.PREFIX), b"")
+
+
+def _check_not_empty(width: int, height: int) -> None:
+    if not (width and height):
+        raise EmptyPhoto(f"The picture is empty: {width} x {height} pixels. Check how it was made.")

@@ -1,0 +1,123 @@
+"""Decoded pixels of any depth and colour model, brought to 8-bit grey or RGB at a reduced size.
+
+The work goes band by band, so that no conversion holds a second copy of a large picture.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from upright.arrays import Pixels
+
+Samples = NDArray[Any]
+"""Rows x columns, with an optional last axis of 1 (grey), 2 (with alpha), 3 (RGB) or 4 (RGBA)."""
+
+_BAND_PIXELS = 1 << 19
+BAND_MEMORY = 64 * _BAND_PIXELS
+"""Bytes that the conversion of one band may take."""
+
+_PLAIN_MODES = frozenset({"1", "L", "LA", "RGB", "RGBA"})
+
+
+@dataclass(frozen=True)
+class Raster:
+    width: int
+    height: int
+    rows: Callable[[int, int], Samples]
+    """The samples from one row up to another."""
+    ceiling: float = math.inf
+    """The value of white, where the file states one."""
+
+    @staticmethod
+    def of_array(samples: Samples, ceiling: float = math.inf) -> "Raster":
+        height, width = samples.shape[:2]
+        return Raster(width, height, lambda top, bottom: samples[top:bottom], ceiling)
+
+    @staticmethod
+    def of_image(image: Image.Image) -> "Raster":
+        return Raster(*image.size, lambda top, bottom: image_rows(image, top, bottom))
+
+    def reduced(self, factor: int) -> Pixels:
+        """Averages of squares of `factor` pixels; as in JPEG, a part of a square counts as one."""
+        bands = [_shrink(_on_white(self._eight_bit(band)), factor) for band in self._bands()]
+        return bands[0] if len(bands) == 1 else np.concatenate(bands)
+
+    def _bands(self) -> Iterator[Samples]:
+        step = max(1, _BAND_PIXELS // (8 * self.width)) * 8
+        for top in range(0, self.height, step):
+            band = self.rows(top, min(top + step, self.height))
+            band = np.nan_to_num(band, posinf=0, neginf=0) if band.dtype.kind == "f" else band
+            yield band if band.ndim == 3 else band[..., None]
+
+    def _eight_bit(self, band: Samples) -> Pixels:
+        if band.dtype == np.bool_:
+            return band.astype(np.uint8) * np.uint8(255)
+        if band.dtype == np.uint8 and self.ceiling >= 255:
+            return band
+        black, white = self._levels
+        scaled = (band.astype(np.float32) - black) * (255 / (white - black)) + 0.5
+        return cast(Pixels, scaled.clip(0, 255, out=scaled).astype(np.uint8))
+
+    @cached_property
+    def _levels(self) -> tuple[Samples, Samples]:
+        """Black and white for each channel, found from the values: many 16-bit files use less."""
+        low = high = opaque = 0.0
+        for band in self._bands():
+            colours = 3 if band.shape[2] >= 3 else 1
+            low = min(low, float(band[..., :colours].min()))
+            high = max(high, float(band[..., :colours].max()))
+            opaque = max(opaque, float(band[..., colours:].max(initial=0)))
+        tops = [high] * colours + [opaque] * (band.shape[2] - colours)
+        white = [min(self.ceiling, _full_scale(top, band.dtype.kind == "f")) for top in tops]
+        return np.array([low] * colours + [0], np.float32)[: len(tops)], np.array(white, np.float32)
+
+
+def _full_scale(top: float, fractions: bool) -> float:
+    if fractions and top < 8:
+        return max(top, 1.0)
+    return next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if top < 2**bits), top)
+
+
+def image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
+    whole = (top, bottom) == (0, image.height)
+    band = image if whole else image.crop((0, top, image.width, bottom))
+    if band.mode.startswith(("I", "F")):
+        return np.asarray(band)
+    if band.has_transparency_data and band.mode not in ("LA", "RGBA"):
+        band = band.convert("LA" if band.mode in ("1", "L", "La") else "RGBA")
+    return np.asarray(band if band.mode in _PLAIN_MODES else band.convert("RGB"))
+
+
+def reduce_image(image: Image.Image, factor: int) -> Pixels:
+    if image.mode in ("L", "RGB") and "transparency" not in image.info:
+        return np.asarray(image.reduce(factor) if factor > 1 else image)
+    return Raster.of_image(image).reduced(factor)
+
+
+def _on_white(band: Pixels) -> Pixels:
+    """Lay the band on a white page, and drop the channel axis of grey."""
+    channels = band.shape[2]
+    if channels % 2:
+        return band if channels == 3 else band[..., 0]
+    layer = Image.fromarray(band)
+    page = Image.new("RGB" if channels == 4 else "L", layer.size, "white")
+    page.paste(layer, mask=layer)
+    return np.asarray(page)
+
+
+def _shrink(band: Pixels, factor: int) -> Pixels:
+    if factor == 1:
+        return band
+    below, beside = -band.shape[0] % factor, -band.shape[1] % factor
+    whole: Any = band
+    if below or beside:
+        whole = cv2.copyMakeBorder(band, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    size = whole.shape[1] // factor, whole.shape[0] // factor
+    return cast(Pixels, cv2.resize(whole, size, interpolation=cv2.INTER_AREA))

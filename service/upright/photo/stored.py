@@ -1,0 +1,42 @@
+"""What the reader of each container returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from PIL import Image
+
+from upright.arrays import Pixels
+from upright.photo.raster import Raster, reduce_image
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A picture as it is stored: described by its header, and not yet decoded."""
+
+    format: str | None
+    width: int
+    height: int
+    tag: int
+    """The EXIF orientation, 1-8."""
+    decode: Callable[[int], Pixels]
+    """The pixels before the tag is applied, reduced by a factor of 1, 2, 4 or 8."""
+    memory: int
+    """Bytes that decoding takes, whatever the factor."""
+
+
+def decoded_once(load: Callable[[], Image.Image | Raster]) -> Callable[[int], Pixels]:
+    """`Stored.decode` for formats that can only be decoded at full size."""
+    loaded = cache(load)
+
+    def decode(factor: int) -> Pixels:
+        full = loaded()
+        return full.reduced(factor) if isinstance(full, Raster) else reduce_image(full, factor)
+
+    return decode
+
+
+def image_memory(image: Image.Image) -> int:
+    """Bytes that Pillow takes for the pixels."""
+    depth = 1 if image.mode in ("1", "L", "P") else 2 if image.mode.startswith("I;16") else 4
+    return image.width * image.height * depth
