@@ -1,0 +1,111 @@
+"""Assembles the application: Observe, then CORS, then Gate, then the routes."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from upright.analyzer import Analyzer
+from upright.api import download, openapi
+from upright.api.gate import Gate
+from upright.api.jobs import Jobs
+from upright.api.metrics import Metrics
+from upright.api.observe import Observe
+from upright.api.routes import add_photo_routes
+from upright.api.schemas import Health
+from upright.api.settings import Settings
+from upright.card import Card
+
+_PAGE = Path(__file__).parent / "page"
+_PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+
+def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
+    """The service round an analyzer that is already warm."""
+    metrics = Metrics()
+    app = FastAPIOffline(
+        title="Upright",
+        summary="Finds the faces in a photo and tells which way is up.",
+        version=version("upright"),
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _leave_to_gate},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    add_photo_routes(app, Jobs(analyzer, settings, metrics), settings, metrics)
+    _add_service_routes(app, analyzer.card, metrics)
+    _add_page(app)
+    if settings.api_key:
+        _declare_key(app)
+
+    app.add_middleware(Gate, settings, metrics)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "X-API-Key", "X-Request-ID"],
+            expose_headers=[*download.HEADERS, "Retry-After", "X-Request-ID"],
+        )
+    paths = frozenset(route.path for route in app.routes if isinstance(route, APIRoute))
+    app.add_middleware(Observe, metrics, paths)
+    return app
+
+
+async def _leave_to_gate(request: Request, error: Exception) -> Response:
+    raise error
+
+
+def _add_service_routes(app: FastAPI, card: Card, metrics: Metrics) -> None:
+    @app.get("/v1/model", **openapi.MODEL)
+    async def model_card() -> Card:
+        """The model's structure, parameters and training data."""
+        return card
+
+    @app.get("/healthz", **openapi.PROBE)
+    async def health() -> Health:
+        """The process is alive. Answered even at capacity."""
+        return Health(status="ok")
+
+    @app.get("/readyz", **openapi.PROBE)
+    async def readiness() -> Health:
+        """The model is loaded and warm: a worker answers nothing before it is."""
+        return Health(status="ready")
+
+    @app.get("/metrics", **openapi.METRICS)
+    async def prometheus_metrics() -> Response:
+        """Totals over all workers, in Prometheus's text format."""
+        return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _add_page(app: FastAPI) -> None:
+    html = (_PAGE / "index.html").read_bytes()
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
+
+    app.mount("/page", StaticFiles(directory=_PAGE))
+
+
+def _declare_key(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def with_key() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = openapi.SECURITY_SCHEMES
+        schema["security"] = [{name: []} for name in openapi.SECURITY_SCHEMES]
+        return schema
+
+    app.openapi = with_key  # type: ignore[method-assign]

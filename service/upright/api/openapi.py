@@ -1,0 +1,134 @@
+"""What each route takes and returns, as arguments for FastAPI's route decorators."""
+
+from typing import Any
+
+from starlette.responses import PlainTextResponse, Response
+
+from upright.api.download import HEADERS
+from upright.api.problems import MEDIA_TYPE, Problem
+from upright.api.schemas import BatchEntry
+from upright.fixing import FixOptions
+from upright.options import Options
+from upright.result import Result
+
+Json = dict[str, Any]
+
+SECURITY_SCHEMES = {
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "apiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
+_PROBLEMS = {
+    400: ("damaged_photo", "The photo or the form is empty or damaged."),
+    401: ("unauthorized", "The service needs an API key, and it is missing or wrong."),
+    408: ("stalled_upload", "The upload paused or took too long."),
+    413: ("too_many_pixels", "Too many bytes, pixels or files."),
+    415: ("unsupported_format", "Not a supported picture."),
+    422: ("bad_option", "A bad option, or a correction that would lose something."),
+    503: ("busy", "The service is at capacity."),
+}
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
+_BINARY = {"type": "string", "format": "binary"}
+_ANSWER = {
+    "verdict": "upside_down",
+    "rotate_clockwise": 180,
+    "confidence": 0.998,
+    "probabilities": {"0": 0.001, "90": 0.0005, "180": 0.998, "270": 0.0005},
+    "reason": "faces",
+    "faces": [
+        {
+            "box": {"x": 412, "y": 300, "width": 96, "height": 120},
+            "upright_box": {"x": 292, "y": 180, "width": 96, "height": 120},
+            "probability": 0.97,
+            "rotate_clockwise": 180,
+        }
+    ],
+    "image": {"width": 800, "height": 600, "format": "JPEG", "exif_orientation": 1},
+    "model": "3f9a1c0e",
+}
+
+
+def _problem_example(status: int) -> Json:
+    return Problem.new(status, *_PROBLEMS[status]).model_dump()
+
+
+def _problems(*statuses: int) -> dict[int, Json]:
+    schema = {"$ref": "#/components/schemas/Problem"}
+    return {
+        status: {
+            "description": _PROBLEMS[status][1],
+            "content": {MEDIA_TYPE: {"schema": schema, "example": _problem_example(status)}},
+            **({"headers": _RETRY_AFTER} if status == 503 else {}),
+        }
+        for status in statuses
+    }
+
+
+def _parameters(kind: type[Options]) -> list[Json]:
+    parameters = []
+    for name, schema in kind.model_json_schema()["properties"].items():
+        if "anyOf" in schema:  # A query says null by leaving the parameter out.
+            schema = {**schema["anyOf"][0], "description": schema["description"]}
+        description = schema.pop("description")
+        parameters.append(
+            {"name": name, "in": "query", "description": description, "schema": schema}
+        )
+    return parameters
+
+
+def _form(name: str, schema: Json) -> Json:
+    fields = {"type": "object", "properties": {name: schema}, "required": [name]}
+    return {"multipart/form-data": {"schema": fields}}
+
+
+def _operation(body: Json, options: type[Options] | None, success: Json, **more: Any) -> Json:
+    return {
+        "tags": ["photos"],
+        "responses": {200: success, **_problems(*_PROBLEMS)},
+        "openapi_extra": {
+            "parameters": _parameters(options) if options else [],
+            "requestBody": {"required": True, "content": body},
+        },
+        **more,
+    }
+
+
+_ONE_PHOTO = {**_form("file", _BINARY), "application/octet-stream": {"schema": _BINARY}}
+_BATCH_EXAMPLE = [
+    {"filename": "scan.jpg", "result": _ANSWER},
+    {"filename": "notes.txt", "error": _problem_example(415)},
+]
+
+ANALYZE = _operation(
+    _ONE_PHOTO,
+    Options,
+    {"description": "The answer.", "content": {"application/json": {"example": _ANSWER}}},
+    response_model=Result,
+)
+BATCH = _operation(
+    _form("files", {"type": "array", "items": _BINARY, "minItems": 1}),
+    Options,
+    {"description": "The entries.", "content": {"application/json": {"example": _BATCH_EXAMPLE}}},
+    response_model=list[BatchEntry],
+)
+FIX = _operation(
+    _ONE_PHOTO,
+    FixOptions,
+    {
+        "description": "The photo, in its own format.",
+        "content": {"image/*": {"schema": _BINARY}},
+        "headers": {
+            name: {"description": meaning, "required": True, "schema": {"type": "string"}}
+            for name, meaning in HEADERS.items()
+        },
+    },
+    response_class=Response,
+)
+PREVIEW = _operation(
+    _ONE_PHOTO,
+    None,
+    {"description": "The preview.", "content": {"image/jpeg": {"schema": _BINARY}}},
+    response_class=Response,
+)
+MODEL: Json = {"tags": ["service"], "responses": _problems(401)}
+METRICS: Json = {**MODEL, "response_class": PlainTextResponse}
+PROBE: Json = {"tags": ["service"], "openapi_extra": {"security": []}}
