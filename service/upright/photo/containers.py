@@ -11,7 +11,10 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from upright.errors import DamagedPhoto, UnsupportedFormat, UprightError
+import cv2
+from PIL import Image
+
+from upright.errors import DamagedPhoto, TooManyPixels, UnsupportedFormat, UprightError
 
 _SIGNATURES = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)"
@@ -25,7 +28,7 @@ _SIGNATURES = re.compile(
     re.DOTALL,
 )
 
-DAMAGE = (
+DAMAGE: tuple[type[Exception], ...] = (
     ArithmeticError,
     EOFError,
     LookupError,
@@ -34,11 +37,14 @@ DAMAGE = (
     SyntaxError,
     TypeError,
     ValueError,
+    Image.DecompressionBombError,
+    cv2.error,
     struct.error,
     zlib.error,
 )
 """What the parsers and Pillow's decoders raise on bytes that break their format's rules."""
 
+_UNSUPPORTED = re.compile("Unsupported (BMP|feature)|unknown pixel mode")
 _CUT_SHORT = re.compile("truncated|not enough|end of file|unpack|buffer is smaller", re.IGNORECASE)
 
 
@@ -59,6 +65,14 @@ def _module(name: str) -> ModuleType:
 
 def damaged(error: Exception) -> UprightError:
     cause = " ".join(str(error).split())[:200].rstrip(".")
+    if isinstance(error, Image.DecompressionBombError):
+        return TooManyPixels(
+            "The picture has more pixels than its decoder allows. Use PNG or JPEG."
+        )
+    if _UNSUPPORTED.search(cause):
+        return UnsupportedFormat(
+            f"This variant of the format is not supported ({cause}). Convert it to PNG or JPEG."
+        )
     if isinstance(error, EOFError) or _CUT_SHORT.search(cause):
         return DamagedPhoto(
             "The photo is truncated: the file ends before the picture does. "

@@ -45,7 +45,8 @@ class Directory:
         if start is None:
             start = self.word.unpack_from(block, self.word.size)[0]
         if not 8 <= start < len(block):
-            raise ValueError("a directory lies outside the data")
+            raise ValueError("a directory lies beyond the end of file")
+        self.start = start
         first = start + self._count.size
         count = self._count.unpack_from(block, start)[0]
         if count > 0xFFFF:

@@ -87,8 +87,20 @@ def _frame(header: list[Segment]) -> tuple[Segment, int, int, int]:
     return frames[0], width, height, channels
 
 
-def _decode(data: bytes, width: int, height: int, channels: int, factor: int) -> Image.Image:
+def _has_several_scans(header: list[Segment], frame: Segment, channels: int) -> bool:
+    return frame.marker in _PROGRESSIVE or header[-1].payload[0] < channels
+
+
+def _decode(data: bytes, header: list[Segment], factor: int) -> Image.Image:
     """Call the decoder directly: Pillow's JPEG plugin would first parse all the metadata."""
+    frame, width, height, channels = _frame(header)
+    # A download that stopped can leave zeros in place of the rest, which libjpeg would decode.
+    if data.rfind(b"\xff\xd9", header[-1].end) < 0:
+        raise EOFError
+    if _has_several_scans(header, frame, channels):
+        scans = sum(segment.marker == SOS for segment in _walk(data, header[-1].start))
+        if scans > MAX_SCANS:
+            raise ValueError(f"it has more than {MAX_SCANS} scans")
     mode, raw_mode = _MODES[channels]
     size = -(-width // factor), -(-height // factor)
     return Image.frombytes(mode, size, data, "jpeg", raw_mode, "", factor, 0)
@@ -98,9 +110,7 @@ def read(data: bytes, limits: Limits) -> Stored:
     header = _header(data)
     frame, width, height, channels = _frame(header)
     memory = 256 * width
-    if frame.marker in _PROGRESSIVE or header[-1].payload[0] < channels:
-        if sum(segment.marker == SOS for segment in _walk(data, header[-1].start)) > MAX_SCANS:
-            raise ValueError(f"more than {MAX_SCANS} scans")
+    if _has_several_scans(header, frame, channels):
         # With several scans, libjpeg keeps every coefficient of the full picture, in two bytes.
         blocks = [(sampling >> 4) * (sampling & 15) for sampling in frame.payload[7::3]]
         memory += 2 * (width + 32) * (height + 32) * sum(blocks) // max([1, *blocks])
@@ -109,7 +119,7 @@ def read(data: bytes, limits: Limits) -> Stored:
         width,
         height,
         xmp.effective_tag(_content(header, APP1, exif.PREFIX), _content(header, APP1, _XMP)),
-        lambda factor: reduce_image(_decode(data, width, height, channels, factor), 1),
+        lambda factor: reduce_image(_decode(data, header, factor), 1),
         memory,
     )
 
@@ -163,8 +173,8 @@ def _update_index(patched: bytearray, mpf: Segment, growth: int, after_index: bo
 def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     """Compress the first picture again, under the original's metadata."""
     header = _header(data)
-    frame, width, height, channels = _frame(header)
-    image = turn_image(_decode(data, width, height, channels, 1), turn)
+    frame, _, _, channels = _frame(header)
+    image = turn_image(_decode(data, header, 1), turn)
     buffer = io.BytesIO()
     half_chroma = channels == 3 and frame.payload[7] == 0x22
     image.save(buffer, "JPEG", quality=95, subsampling="4:2:0" if half_chroma else "4:4:4")

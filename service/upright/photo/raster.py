@@ -42,7 +42,17 @@ class Raster:
 
     @staticmethod
     def of_image(image: Image.Image) -> "Raster":
-        return Raster(*image.size, lambda top, bottom: image_rows(image, top, bottom))
+        return Raster(*image.size, lambda top, bottom: _image_rows(image, top, bottom))
+
+    @staticmethod
+    def of_halves(high: Image.Image, low: Image.Image) -> "Raster":
+        """16-bit colour, which Pillow can only hold as one image for each byte."""
+
+        def rows(top: int, bottom: int) -> Samples:
+            box = (0, top, high.width, bottom)
+            return np.asarray(high.crop(box), np.uint16) << 8 | np.asarray(low.crop(box))
+
+        return Raster(*high.size, rows)
 
     def reduced(self, factor: int) -> Pixels:
         """Averages of squares of `factor` pixels; as in JPEG, a part of a square counts as one."""
@@ -85,7 +95,15 @@ def _full_scale(top: float, fractions: bool) -> float:
     return next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if top < 2**bits), top)
 
 
-def image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
+def deep_colour(high: Image.Image, low: Callable[[], Image.Image]) -> Image.Image | Raster:
+    """The high bytes of 16-bit colour are enough, unless the file uses only its lowest bits."""
+    extremes: Any = high.getextrema()
+    if high.mode == "CMYK" or max(top for _, top in extremes[:3]) >= 64:
+        return high
+    return Raster.of_halves(high, low())
+
+
+def _image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
     whole = (top, bottom) == (0, image.height)
     band = image if whole else image.crop((0, top, image.width, bottom))
     if band.mode.startswith(("I", "F")):

@@ -1,0 +1,79 @@
+"""Corrects a photo file: by its tag where viewers obey one, otherwise by turning its pixels."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from upright.arrays import Pixels
+from upright.errors import BadOption, CannotCorrect, UprightError
+from upright.fixing import Method, Mode
+from upright.orientation import Orientation
+from upright.photo.containers import DAMAGE, container_of, damaged
+from upright.photo.decode import Photo, open_photo
+from upright.photo.source import DEFAULT_LIMITS, Limits
+from upright.photo.turning import turn_array
+from upright.result import DEGREES
+
+_LOSSY = frozenset({"JPEG", "AVIF", "HEIF"})
+_TOLERANCE = 12
+"""Mean difference in grey levels that compressing again, or resampling chroma, may cause."""
+
+
+def correct(
+    data: bytes, degrees: int, mode: Mode = "lossless", limits: Limits = DEFAULT_LIMITS
+) -> tuple[bytes, Method]:
+    """Turn the picture, as displayed, `degrees` clockwise.
+
+    With `mode="pixels"` the result needs no tag, so a tag is worked in even at 0 degrees.
+    """
+    if degrees not in DEGREES or mode not in ("lossless", "pixels"):
+        raise BadOption("A turn is 0, 90, 180 or 270 degrees, and a mode is lossless or pixels.")
+    photo, turn = open_photo(data, limits), Orientation.clockwise(degrees)
+    if degrees == 0 and (mode == "lossless" or photo.exif_orientation == 1):
+        return data, "unchanged"
+    total = Orientation.from_exif(photo.exif_orientation).then(turn)
+    container = container_of(data)
+    # Where the turn only undoes the tag, the stored pixels are right as they are.
+    by_tag = hasattr(container, "retag") and (mode == "lossless" or total.exif == 1)
+    method: Method = "tag" if by_tag else "reencoded" if photo.format in _LOSSY else "lossless"
+    try:
+        corrected: bytes = (
+            container.retag(data, total.exif)
+            if by_tag
+            else container.turn_pixels(data, total, limits)
+        )
+    except DAMAGE as error:
+        raise damaged(error) from error
+    if not _reads_back(corrected, photo, turn, total.exif if by_tag else 1, method, limits):
+        remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
+        raise CannotCorrect(
+            f"The corrected {photo.format} file did not read back as the turned picture, "
+            f"so it was discarded. {remedy}"
+        )
+    return corrected, method
+
+
+def _reads_back(
+    data: bytes, before: Photo, turn: Orientation, tag: int, method: Method, limits: Limits
+) -> bool:
+    # Reduced pixels can be compared only while the stored picture, and so their grid, is the same.
+    same_decode = method == "tag" and before.format != "HEIF"
+    side = 1 if same_decode else max(before.width, before.height)
+    expected = turn_array(before.pixels(side), turn)
+    try:
+        after = open_photo(data, replace(limits, max_bytes=len(data)))
+        actual = after.pixels(side)
+    except UprightError:
+        return False
+    described = (after.format, after.exif_orientation, after.width, after.height)
+    if described != (before.format, tag, *turn.size(before.width, before.height)):
+        return False
+    if same_decode or method == "lossless":
+        return np.array_equal(expected, actual)
+    difference = cv2.norm(_grey(expected), _grey(actual), cv2.NORM_L1)
+    return difference <= _TOLERANCE * before.width * before.height
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
