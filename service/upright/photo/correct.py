@@ -1,5 +1,6 @@
 """Corrects a photo file: by its tag where viewers obey one, otherwise by turning its pixels."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import cv2
@@ -33,25 +34,34 @@ def correct(
     if degrees == 0 and (mode == "lossless" or photo.exif_orientation == 1):
         return data, "unchanged"
     total = Orientation.from_exif(photo.exif_orientation).then(turn)
-    container = container_of(data)
-    # Where the turn only undoes the tag, the stored pixels are right as they are.
-    by_tag = hasattr(container, "retag") and (mode == "lossless" or total.exif == 1)
-    method: Method = "tag" if by_tag else "reencoded" if photo.format in _LOSSY else "lossless"
     try:
-        corrected: bytes = (
-            container.retag(data, total.exif)
-            if by_tag
-            else container.turn_pixels(data, total, limits)
-        )
+        corrected, method = _rewritten(data, photo, total, mode, limits)
     except DAMAGE as error:
         raise damaged(error) from error
-    if not _reads_back(corrected, photo, turn, total.exif if by_tag else 1, method, limits):
+    if not _reads_back(
+        corrected, photo, turn, total.exif if method == "tag" else 1, method, limits
+    ):
         remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
         raise CannotCorrect(
             f"The corrected {photo.format} file did not read back as the turned picture, "
             f"so it was discarded. {remedy}"
         )
     return corrected, method
+
+
+def _rewritten(
+    data: bytes, photo: Photo, total: Orientation, mode: Mode, limits: Limits
+) -> tuple[bytes, Method]:
+    """The file that shows its stored pixels turned by `total`."""
+    container = container_of(data)
+    if hasattr(container, "retag"):
+        if mode == "lossless":
+            return container.retag(data, total.exif), "tag"
+        if total.exif == 1:  # The turn only undoes the tag: the stored pixels are right already.
+            with suppress(CannotCorrect):
+                return container.retag(data, 1), "tag"
+    method: Method = "reencoded" if photo.format in _LOSSY else "lossless"
+    return container.turn_pixels(data, total, limits), method
 
 
 def _reads_back(

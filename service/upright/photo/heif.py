@@ -121,7 +121,7 @@ def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
         "xmp": xmp.with_orientation(picture.info.get("xmp") or b"", 1),
     }
     if _is_avif(data):
-        limits.check_pixels(*picture.size, picture.n_frames)
+        limits.check_pixels(picture.width, picture.height, picture.n_frames)
         first, *others = (turn_image(frame, turn) for frame in ImageSequence.Iterator(picture))
         options["duration"] = [frame.info["duration"] for frame in (first, *others)]
         options["exif"] = _exif(meta, turn, first.size)

@@ -50,7 +50,9 @@ class Raster:
 
         def rows(top: int, bottom: int) -> Samples:
             box = (0, top, high.width, bottom)
-            return np.asarray(high.crop(box), np.uint16) << 8 | np.asarray(low.crop(box))
+            samples = np.asarray(high.crop(box), np.uint16) << 8
+            samples |= np.asarray(low.crop(box))
+            return samples
 
         return Raster(*high.size, rows)
 
@@ -114,9 +116,14 @@ def _image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
 
 
 def reduce_image(image: Image.Image, factor: int) -> Pixels:
-    if image.mode in ("L", "RGB") and "transparency" not in image.info:
-        return np.asarray(image.reduce(factor) if factor > 1 else image)
-    return Raster.of_image(image).reduced(factor)
+    if image.mode not in ("L", "RGB") or "transparency" in image.info:
+        return Raster.of_image(image).reduced(factor)
+    small = image.reduce(factor) if factor > 1 else image
+    if small.mode == "L" or small.width * small.height > _BAND_PIXELS:
+        return np.asarray(small)
+    # Pillow pads a pixel to four bytes, and OpenCV drops the padding in half the time.
+    padded = np.frombuffer(small.tobytes("raw", "RGBX"), np.uint8).reshape(small.height, -1, 4)
+    return cast(Pixels, cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB))
 
 
 def _on_white(band: Pixels) -> Pixels:

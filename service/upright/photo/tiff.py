@@ -16,7 +16,7 @@ from upright.photo.source import Limits
 from upright.photo.stored import Stored, decoded_once, image_memory
 
 _SUBFILE_TYPE, _DNG_VERSION = 254, 50706
-_YCBCR = 6
+_ZERO_IS_WHITE, _YCBCR = 0, 6
 _PHOTOMETRIC = {"1": 1, "L": 1, "LA": 1, "RGB": 2, "RGBA": 2, "P": 3, "CMYK": 5}
 _OTHER_END = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -30,7 +30,7 @@ class _Page(Tags.TiffImageFile):
 
     def load_prepare(self) -> None:
         if self._im is None:
-            self.im = Image.core.new(self.mode, self.size)
+            self.im = Image.new(self.mode, self.size, None).im
         super().load_prepare()
 
     def load_end(self) -> None:
@@ -91,7 +91,11 @@ def read(data: bytes, limits: Limits) -> Stored:
     memory = image_memory(page) * (1 + page.is_deep_colour) + len(data) * (decodable is not data)
     memory += 8 * piece[0] * piece[1] * page.use_load_libtiff
     tag = xmp.effective_tag(data, data[_packet(first)])
-    return Stored("TIFF", *page.size, tag, decoded_once(load), memory)
+    decode = decoded_once(load)
+    # Pillow heeds "zero is white" only up to 8 bits.
+    if page.depth > 8 and first.integers(Tags.PHOTOMETRIC_INTERPRETATION) == (_ZERO_IS_WHITE,):
+        return Stored("TIFF", *page.size, tag, lambda factor: ~decode(factor), memory)
+    return Stored("TIFF", *page.size, tag, decode, memory)
 
 
 def _with_xmp_in_step(data: bytes, tag: int) -> bytearray:
@@ -125,7 +129,7 @@ def _samples(data: bytes, first: exif.Directory) -> tuple[Samples, int, int]:
             "The pixels of this TIFF cannot be turned without loss, because of how its channels "
             "are stored. Leave out mode=pixels to correct its orientation tag."
         )
-    stated = page.tag_v2.get(Tags.PHOTOMETRIC_INTERPRETATION, 0)
+    stated = int(page.tag_v2.get(Tags.PHOTOMETRIC_INTERPRETATION, 1))
     return samples, depth, _PHOTOMETRIC.get(page.mode, stated)
 
 

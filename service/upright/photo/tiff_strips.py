@@ -66,7 +66,7 @@ def _free_space(first: Directory) -> list[list[int]]:
 def _strip(rows: Samples, depth: int, order: str, compress: bool, predict: bool) -> bytes:
     if predict:
         rows = np.concatenate([rows[:, :1], np.diff(rows, axis=1)], axis=1)
-    raw = pack_rows(rows.astype(rows.dtype.newbyteorder(order)), depth).tobytes()
+    raw = pack_rows(rows.astype(order + rows.dtype.str[1:]), depth).tobytes()
     return zlib.compress(raw) if compress else raw
 
 

@@ -30,7 +30,7 @@ def turn_array(pixels: Pixels, turn: Orientation) -> Pixels:
     turned: Any = cv2.flip(pixels, 1) if turn.mirrored else pixels
     if turn.quarters:
         turned = cv2.rotate(turned, _ROTATIONS[turn.quarters])
-    return np.require(turned, requirements="CW")
+    return np.require(turned, np.uint8, ["C", "W"])
 
 
 def unpack_rows(rows: Pixels, width: int, bits: int) -> Pixels:
