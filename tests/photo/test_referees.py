@@ -41,7 +41,7 @@ onload = () => document.body.textContent = [...document.images].map(image => {{
 POSITIONS = "Orientation|Rotation|MediaData(Offset)?|ThumbnailOffset|MPImageStart|ExifByteOrder"
 PIXELS = (
     "(Exif)?Image(Width|Height)|[XY]Resolution|Strip.*|RowsPerStrip|MediaData.*|ImageSpatialExtent"
-    "|VP8Version|(Horizontal|Vertical)Scale|AlphaIsUsed"
+    "|VP8Version|(Horizontal|Vertical)Scale|Alpha.*"
 )
 
 

@@ -49,9 +49,8 @@ class Raster:
         """16-bit colour, which Pillow can only hold as one image for each byte."""
 
         def rows(top: int, bottom: int) -> Samples:
-            box = (0, top, high.width, bottom)
-            samples = np.asarray(high.crop(box), np.uint16) << 8
-            samples |= np.asarray(low.crop(box))
+            samples = np.asarray(_band(high, top, bottom), np.uint16) << 8
+            samples |= np.asarray(_band(low, top, bottom))
             return samples
 
         return Raster(*high.size, rows)
@@ -105,9 +104,13 @@ def deep_colour(high: Image.Image, low: Callable[[], Image.Image]) -> Image.Imag
     return Raster.of_halves(high, low())
 
 
-def _image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
+def _band(image: Image.Image, top: int, bottom: int) -> Image.Image:
     whole = (top, bottom) == (0, image.height)
-    band = image if whole else image.crop((0, top, image.width, bottom))
+    return image if whole else image.crop((0, top, image.width, bottom))
+
+
+def _image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
+    band = _band(image, top, bottom)
     if band.mode.startswith(("I", "F")):
         return np.asarray(band)
     if band.has_transparency_data and band.mode not in ("LA", "RGBA"):
