@@ -74,3 +74,17 @@ class TooManyFiles(UprightError):
 class Busy(UprightError):
     code = "busy"
     status = 503
+
+
+class ServiceError(UprightError):
+    """The client got no answer, or one that is not the service's."""
+
+    code = "service_error"
+    status = 502
+
+
+class FileRefused(UprightError):
+    """The command left a file alone, since writing it could lose something."""
+
+    code = "file_refused"
+    status = 409
