@@ -1,19 +1,61 @@
-"""The `upright` command."""
+"""The `upright` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
-import argparse
-from pathlib import Path
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+from upright.errors import UprightError
+
+CANNOT_RUN, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="upright")
-    command = parser.add_subparsers(required=True).add_parser("serve", help="run the service")
-    command.add_argument("--host")
-    command.add_argument("--port", type=int)
-    command.add_argument("--workers", type=int)
-    command.add_argument("--model", type=Path)
-    arguments = parser.parse_args()
+def main(argv: Sequence[str] | None = None) -> int:
+    gc.disable()  # Start-up makes many objects and no garbage; `settle` turns it on again.
+    from upright.cli.outcome import explain
+    from upright.cli.terminal import say
 
-    from upright.api.server import serve
+    try:
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
+        return PIPE_CLOSED
+    except (UprightError, OSError) as error:
+        say(f"upright: {explain(error)}")
+        return CANNOT_RUN
+    finally:
+        settle()
+    return status
 
-    serve(arguments.host, arguments.port, arguments.workers, arguments.model)
-    return 0
+
+def settle() -> None:
+    """Exempt all that is loaded from garbage collection: in workers, and at exit."""
+    gc.freeze()
+    gc.enable()
+
+
+def _run(argv: Sequence[str]) -> int:
+    from upright.cli.arguments import parse
+
+    arguments = parse(argv)
+    # Photos are worked on side by side, one thread each. The libraries read these as they load.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    if arguments.command == "serve":
+        from upright.api.server import serve
+
+        settle()
+        serve(arguments.host, arguments.port, arguments.workers, arguments.model)
+        return 0
+    if arguments.command == "undo":
+        from upright.cli.undo import undo
+
+        settle()
+        return undo(arguments.paths, as_json=arguments.json)
+
+    from upright.cli.run import run
+
+    return run(arguments)

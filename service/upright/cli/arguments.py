@@ -1,0 +1,202 @@
+"""The command line's grammar. The flags for options are made from their one declaration."""
+
+import os
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from upright.errors import BadOption
+from upright.fixing import FixOptions
+from upright.options import Options
+from upright.photo.source import DEFAULT_LIMITS
+
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
+_BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
+_SWITCHES = [name for name, field in FixOptions.model_fields.items() if field.annotation is bool]
+_EXIT_CODES = "Exit code: 0 done, 1 a file failed or none was found, 2 could not run, 130 stopped."
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """The arguments, with `command`, and with `options` validated and holding only those given."""
+    top, commands = _parsers()
+    if not argv or argv[0] not in commands:
+        top.parse_args(argv or ["--help"])
+    command, *words = argv
+    parser = commands[command]
+    end = words.index("--") if "--" in words else len(words)
+    arguments = parser.parse_intermixed_args(_with_plain_switches(words[:end]))
+    arguments.command = command
+    if command == "serve":
+        return arguments
+    arguments.paths += words[end + 1 :]
+    if not arguments.paths or not all(arguments.paths):
+        parser.error("name a photo or a folder")
+    if command != "undo":
+        _check(parser, arguments)
+    return arguments
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("upright", version("upright"))
+        parser.exit()
+
+
+def _check(parser: ArgumentParser, arguments: Namespace) -> None:
+    kind = FixOptions if arguments.command == "fix" else Options
+    given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields}
+    if kind is FixOptions:
+        if not (arguments.output or arguments.in_place or arguments.sidecar or arguments.dry_run):
+            parser.error("choose one of --output DIR, --in-place, --sidecar and --dry-run")
+        if arguments.sidecar and given.get("mode") == "pixels":
+            parser.error("--sidecar leaves the photo alone, so it cannot go with --mode pixels")
+    try:
+        arguments.options = kind.parse(given).model_dump(exclude_unset=True)
+    except BadOption as error:
+        causes = (cause.partition(":") for cause in str(error).split("; "))
+        parser.error("; ".join(f"{_flag(name)}:{why}" for name, _, why in causes))
+
+
+def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    top = ArgumentParser(
+        prog="upright", description="Finds the faces in photos, and puts photos the right way up."
+    )
+    top.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    subparsers = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, usage: str | None = None) -> ArgumentParser:
+        parser = subparsers.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+        )
+        if usage:
+            parser.usage, parser.epilog = f"%(prog)s PATH... {usage}", _EXIT_CODES
+            parser.add_argument("paths", nargs="*", metavar="PATH", help="a photo or a folder tree")
+            parser.add_argument("--json", action="store_true", help="print JSON Lines")
+        return parser
+
+    analyze = command("analyze", "tell which way is up, and find the faces", "[options]")
+    _add_run_flags(analyze)
+    _add_options(analyze, Options)
+    analyze.set_defaults(output=None, in_place=False, sidecar=False, dry_run=False)
+
+    fix = command(
+        "fix",
+        "put photos the right way up, without loss",
+        "(--output DIR | --in-place | --sidecar | --dry-run) [options]",
+    )
+    where = fix.add_argument_group("where the corrections go").add_mutually_exclusive_group()
+    where.add_argument(
+        "-o", "--output", type=_path, metavar="DIR", help="copy all photos here, corrected"
+    )
+    where.add_argument(
+        "--in-place", action="store_true", help="change the photos; `upright undo` takes it back"
+    )
+    where.add_argument(
+        "--sidecar",
+        action="store_true",
+        help="write the orientation to XMP files, and the faces unless --no-faces",
+    )
+    fix.add_argument("-n", "--dry-run", action="store_true", help="only say what would be done")
+    _add_run_flags(fix)
+    _add_options(fix, FixOptions)
+
+    command("undo", "take back the last `fix --in-place` of each photo", "[--json]")
+
+    serve = command("serve", "run the HTTP service")
+    serve.epilog = "Defaults come from UPRIGHT_HOST, UPRIGHT_PORT and so on."
+    serve.add_argument("--host", help="address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--port", type=int, help="port to listen on (default: 8000)")
+    serve.add_argument("--workers", type=_positive, metavar="N", help="processes (default: 1)")
+    _add_model(serve)
+    return top, dict(subparsers.choices)
+
+
+def _add_run_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--annotate", type=_path, metavar="DIR", help="draw the boxes on upright copies, here")
+    add("--report", type=_path, metavar="FILE.html", help="write a contact sheet, doubts first")
+    add("--overwrite", action="store_true", help="replace other files that are in the way")
+    add("-j", "--jobs", type=_positive, metavar="N", help="photos at once (default: one per CPU)")
+    add("-q", "--quiet", action="store_true", help="show no progress bar and no summary")
+    engine = parser.add_mutually_exclusive_group()
+    engine.add_argument(
+        "--server",
+        metavar="URL",
+        help="use a running service; its key is read from UPRIGHT_API_KEY",
+    )
+    _add_model(engine)
+    for name, default in vars(DEFAULT_LIMITS).items():
+        text = f"refuse larger photos (default: {default:,})"
+        add(_flag(name), type=_positive, default=default, metavar="N", help=text)
+
+
+def _add_model(parser: Any) -> None:
+    parser.add_argument("--model", type=_path, metavar="DIR", help="a model folder of your own")
+
+
+def _add_options(parser: ArgumentParser, kind: type[Options]) -> None:
+    group = parser.add_argument_group("how photos are judged")
+    for name, field in kind.model_fields.items():
+        text = field.description or ""
+        if field.default is not None:
+            text += f" Default: {str(field.default).lower()}."
+        if name in _SWITCHES:
+            group.add_argument(_flag(name), action="store_true", default=SUPPRESS, help=text)
+            group.add_argument(
+                _flag(f"no_{name}"),
+                dest=name,
+                action="store_false",
+                default=SUPPRESS,
+                help=f"The same as {_flag(name)} false.",
+            )
+        else:
+            choices = _choices(field.annotation)
+            metavar = f"{{{','.join(choices)}}}" if choices else "N"
+            group.add_argument(_flag(name), default=SUPPRESS, metavar=metavar, help=text)
+
+
+def _choices(annotation: object) -> list[str]:
+    """The values of any `Literal` within a type."""
+    if isinstance(annotation, str | int):
+        return [str(annotation)]
+    return [value for part in getattr(annotation, "__args__", ()) for value in _choices(part)]
+
+
+def _with_plain_switches(words: Sequence[str]) -> list[str]:
+    """Rewrite `--faces false` and `--faces=false` as `--no-faces`. A path is never a value."""
+    rest, plain = deque(words), []
+    while rest:
+        word = rest.popleft()
+        flag, equals, value = word.partition("=")
+        if flag in map(_flag, _SWITCHES):
+            if (
+                not equals
+                and rest
+                and rest[0].lower() in _BOOLEANS
+                and not os.path.lexists(rest[0])
+            ):
+                value = rest.popleft()
+            if value.lower() in _BOOLEANS:
+                word = flag if _BOOLEANS[value.lower()] else f"--no-{flag[2:]}"
+        plain.append(word)
+    return plain
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _path(text: str) -> Path:
+    if not text:  # An unset shell variable must not come to mean the current folder.
+        raise ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
