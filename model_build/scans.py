@@ -35,10 +35,10 @@ def add_border(pixels: Pixels, shares: tuple[float, ...], shade: int = 255) -> P
 
 
 def skew(pixels: Pixels, degrees: float) -> Pixels:
-    """Tilt about the centre, mirroring the edges into the corners."""
+    """Tilt about the centre, stretching the edges into the corners."""
     height, width = pixels.shape[:2]
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
-    tilted = cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
+    tilted = cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
     return cast(Pixels, tilted)
 
 

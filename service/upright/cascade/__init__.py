@@ -1,0 +1,1 @@
+"""The face detector. It knows only arrays."""

@@ -1,0 +1,67 @@
+"""python -m model_build train | evaluate"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from model_build.recipe import Recipe
+from upright.errors import UprightError
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    from model_build.train import train
+    from upright.model import save_model
+
+    given = {name: value for name, value in vars(arguments).items() if name in Recipe.model_fields}
+    model = train(arguments.folders, arguments.detector, Recipe(**given), arguments.work)
+    save_model(model, arguments.output)
+    print(f"Wrote the model to {arguments.output}")
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from model_build.evaluation.report import evaluate_folder
+
+    evaluate_folder(arguments)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m model_build")
+    commands = parser.add_subparsers(required=True)
+
+    train = commands.add_parser("train", help="train a model on folders of upright photos")
+    train.set_defaults(run=_train)
+    train.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
+    train.add_argument("--output", type=Path, default=Path("build/model"), help="the model folder")
+    train.add_argument("--work", type=Path, default=Path("build/work"), help="keeps finished steps")
+    train.add_argument("--detector", type=Path, help="a YuNet ONNX file, to model-label faces")
+    for name, field in Recipe.model_fields.items():
+        flag, text = f"--{name.replace('_', '-')}", f"{field.description} ({field.default})"
+        action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
+        train.add_argument(flag, action=action, default=argparse.SUPPRESS, help=text)
+
+    evaluate = commands.add_parser("evaluate", help="score a model on a folder of upright photos")
+    evaluate.set_defaults(run=_evaluate)
+    evaluate.add_argument("folder", type=Path)
+    evaluate.add_argument("--model", type=Path, help="a model folder (the shipped one)")
+    evaluate.add_argument("--output", type=Path, default=Path("build/evaluation"))
+    evaluate.add_argument(
+        "--layers", choices=["svm", "faces", "all"], default="all",
+        help="svm: layers 1 and 2 alone; faces: with the verifier; all: with the scene too",
+    )  # fmt: skip
+    evaluate.add_argument("--old-prints", action="store_true", help="in grey, with a white border")
+    evaluate.add_argument("--limit", type=int, help="use only this many photos, evenly spread")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except (UprightError, ValidationError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

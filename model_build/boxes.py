@@ -1,0 +1,32 @@
+"""Overlaps of boxes, each x, y, width, height."""
+
+import numpy as np
+
+from upright.arrays import Flags, Floats
+
+FOUND_AT = 0.4
+"""The intersection over union at which a face counts as found."""
+
+
+def overlaps(a: Floats, b: Floats) -> Floats:
+    """len(a) x len(b): intersection over union."""
+    ends = np.minimum(a[:, None, :2] + a[:, None, 2:], b[:, :2] + b[:, 2:])
+    shared = (ends - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(2)
+    ratios: Floats = shared / (a[:, 2:].prod(1)[:, None] + b[:, 2:].prod(1) - shared + 1e-9)
+    return ratios
+
+
+def best_overlap(a: Floats, b: Floats) -> Floats:
+    best: Floats = overlaps(a, b).max(1, initial=0)
+    return best
+
+
+def match(found: Floats, truth: Floats) -> Flags:
+    """Which of `found`, best first, are true. Each true box is claimed once."""
+    table = overlaps(found, truth)
+    true = np.zeros(len(found), bool)
+    for index in np.flatnonzero(table.max(1, initial=0) >= FOUND_AT):
+        claimed = table[index].argmax()
+        if table[index, claimed] >= FOUND_AT:
+            true[index], table[:, claimed] = True, 0
+    return true

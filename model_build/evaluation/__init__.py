@@ -1,0 +1,1 @@
+"""Scores a model on upright photos that are turned and saved again."""

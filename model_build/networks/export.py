@@ -1,0 +1,53 @@
+"""From PyTorch to a compact ONNX file."""
+
+import tempfile
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+import upright.runtime  # noqa: F401  # Turns telemetry off before ONNX Runtime loads.
+
+# isort: split
+from onnxruntime import quantization
+
+
+class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, name: str, samples: Iterable[NDArray[Any]]) -> None:
+        self._feeds = ({name: sample} for sample in samples)
+
+    def get_next(self) -> dict[str, NDArray[Any]] | None:
+        return next(self._feeds, None)
+
+
+def to_onnx(
+    network: nn.Module, name: str, free_axes: list[int], samples: list[NDArray[Any]], *, int8: bool
+) -> bytes:
+    """`name` is the input's. With `int8`, the activations' ranges are measured on `samples`."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        path = Path(folder, "network.onnx")
+        torch.onnx.export(
+            network.eval(),
+            (torch.from_numpy(samples[0]),),
+            path,
+            input_names=[name],
+            dynamic_axes={name: {axis: f"axis{axis}" for axis in free_axes}},
+            dynamo=False,
+        )
+        if int8:
+            quantization.quantize_static(
+                path,
+                path,
+                _Samples(name, samples),
+                op_types_to_quantize=["Conv", "Relu", "Add", "GlobalAveragePool"],
+                per_channel=True,
+                # 7-bit weights cannot overflow on x86 CPUs without VNNI, so all CPUs agree.
+                reduce_range=True,
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True},
+            )
+        return path.read_bytes()

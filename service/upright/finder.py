@@ -1,0 +1,62 @@
+"""Looks for faces in a photo with one model: sizes, gates and calibration around the detector."""
+
+import math
+from typing import cast
+
+import cv2
+import numpy as np
+
+from upright.arrays import Floats, Pixels
+from upright.cascade.detector import Detections, Detector
+from upright.cascade.scanner import SCANNERS
+from upright.cascade.verifier import Verifier
+from upright.errors import BadOption
+from upright.model import VERIFIER, Model
+
+_PLAUSIBLE = 0.03
+"""A turn at least this probable is searched through the wide gate."""
+
+
+def min_face_size(width: int, height: int, asked: int | None = None) -> float:
+    """The smallest face width to look for in a picture."""
+    longer = max(width, height)
+    if asked is None:
+        return max(24, longer / 40)
+    smallest = max(8, math.ceil(longer / 160))
+    if asked < smallest:
+        raise BadOption(
+            f"min_face_size: {asked} would take too much work on a picture of {width} x {height}. "
+            f"The smallest allowed is {smallest}."
+        )
+    return asked
+
+
+def to_grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+
+
+class FaceFinder:
+    def __init__(self, model: Model) -> None:
+        card = model.card
+        verifier = Verifier(model.networks[VERIFIER]) if card.verifier_sigmoid else None
+        self._detector = Detector(SCANNERS[card.window_features](model.layers), verifier)
+        self._sigmoid = card.verifier_sigmoid or card.sigmoid
+        self._wide = card.wide_gate.linear, card.wide_gate.quadratic
+        self._narrow = card.narrow_gate.linear, card.narrow_gate.quadratic
+
+    def side_needed(self, size: tuple[int, int], min_face: float) -> int:
+        """The longer side of the pyramid's first level."""
+        return math.ceil(max(size) * self._detector.scanner.window.smallest_face / min_face)
+
+    def find(
+        self, pixels: Pixels, size: tuple[int, int], min_face: float, belief: dict[int, float]
+    ) -> tuple[Detections, Floats]:
+        """Detections at the turns in `belief`, and the log-odds of each if its turn is the photo's.
+
+        `belief` holds each turn's probability so far: unlikely ones are searched for clear faces.
+        """
+        floors = np.full((4, 2), np.inf)
+        for turn, probability in belief.items():
+            floors[turn] = self._wide if probability >= _PLAUSIBLE else self._narrow
+        found = self._detector.detect(to_grey(pixels), size, min_face, floors)
+        return found, -self._sigmoid.alpha * found.scores - self._sigmoid.beta

@@ -1,0 +1,45 @@
+"""Evidence from the whole picture, for photos whose faces do not settle the verdict."""
+
+from typing import cast
+
+import cv2
+
+from upright.arrays import Floats, Pixels
+from upright.card import Look
+from upright.resample import resize
+from upright.runtime import open_network
+
+_ROTATIONS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
+
+
+class Scene:
+    def __init__(self, networks: dict[str, bytes]) -> None:
+        self._sessions = {name: open_network(onnx) for name, onnx in networks.items()}
+
+    def look(self, pixels: Pixels, look: Look, frame: int) -> Floats:
+        """Log-probabilities that `pixels` need 0, 1, 2 or 3 clockwise quarter turns.
+
+        `frame` is the picture's `brightest_side_up`.
+        """
+        quarters = (frame + look.quarters) % 4
+        view = resize(pixels, look.side, look.side)
+        if quarters:
+            view = cast(Pixels, cv2.rotate(view, _ROTATIONS[quarters - 1]))
+        if look.mirrored:
+            view = cast(Pixels, cv2.flip(view, 1))
+        if view.ndim == 2:
+            view = cast(Pixels, cv2.cvtColor(view, cv2.COLOR_GRAY2RGB))
+        logs: Floats = self._sessions[look.network].run(None, {"pixels": view[None]})[0][0]
+        sign = -1 if look.mirrored else 1
+        return logs[[sign * (turn - quarters) % 4 for turn in range(4)]]
+
+
+def brightest_side_up(pixels: Pixels) -> int:
+    """The clockwise quarter turns that bring the brightest half to the top.
+
+    Looks start from there, so that the networks see the same views however the photo was turned.
+    """
+    samples = cv2.resize(pixels, (16, 16), interpolation=cv2.INTER_LINEAR)
+    (a, b), (c, d) = samples.reshape(2, 8, 2, -1).sum((1, 3)).tolist()
+    halves = [a + b, a + c, c + d, b + d]
+    return halves.index(max(halves))
