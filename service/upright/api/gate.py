@@ -49,7 +49,9 @@ class Gate:
             if isinstance(error, HTTPException):
                 response.headers.update(error.headers or {})
         scope["upright.refusal"] = problem.code
-        if headers.get("connection", "").lower() == "close" or scope["http_version"] == "1.0":
+        closing = headers.get("connection", "").lower() == "close" or scope["http_version"] == "1.0"
+        if closing or "expect" in headers:  # A client that asked first may never send its body.
+            response.headers["Connection"] = "close"
             await self._refuse_and_linger(response, scope, receive, send)
         else:
             await response(scope, receive, send)

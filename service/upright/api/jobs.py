@@ -28,14 +28,14 @@ class Jobs:
 
     def analyze(self, data: bytes, options: Options) -> Result:
         photo = open_photo(data, self._limits)
-        with self._memory.hold(photo.memory_needed()):
+        with self._memory.hold(self._analyzer.memory_needed(photo, options)):
             result, seconds_by_stage = self._analyzer.analyze_timed(photo, options)
         self._metrics.judged(result, seconds_by_stage)
         return result
 
     def fix(self, data: bytes, options: FixOptions) -> Fixed:
         photo = open_photo(data, self._limits)
-        needed = photo.memory_needed() + 2 * len(data)
+        needed = self._analyzer.memory_needed(photo, options) + 2 * len(data)
         if options.mode == "pixels" or photo.format != "JPEG":
             needed += _TURNING_BYTES_PER_PIXEL * photo.width * photo.height
         del photo
@@ -47,7 +47,7 @@ class Jobs:
 
     def preview(self, data: bytes) -> bytes:
         photo = open_photo(data, self._limits)
-        with self._memory.hold(photo.memory_needed()):
+        with self._memory.hold(photo.memory_needed(PREVIEW_SIDE)):
             picture = Image.fromarray(photo.pixels(PREVIEW_SIDE))
             picture.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
         jpeg = io.BytesIO()

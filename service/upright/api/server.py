@@ -1,5 +1,6 @@
 """Runs the service under uvicorn, in one process or several."""
 
+import gc
 import logging
 import math
 import os
@@ -17,6 +18,7 @@ from uvicorn.supervisors import Multiprocess
 
 from upright.api.logs import log_config
 from upright.api.metrics import SHARED_FOLDER_VARIABLE
+from upright.api.protocol import PacedProtocol
 from upright.api.settings import Settings
 from upright.errors import UprightError
 
@@ -35,7 +37,7 @@ def serve(
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
-        http="httptools",
+        http=PacedProtocol,
         ws="none",
         lifespan="off",
         log_config=log_config(settings.log_level),
@@ -44,7 +46,6 @@ def serve(
         server_header=False,
         timeout_keep_alive=75,  # Longer than a proxy's, which must be the one to close.
         timeout_graceful_shutdown=math.ceil(settings.upload_timeout) + 30,
-        timeout_worker_healthcheck=60,  # Compiling the kernels can keep a worker from answering.
     )
     if settings.workers == 1:
         # Uvicorn raises the signal again once it has drained. That is a clean exit.
@@ -62,9 +63,12 @@ def serve(
 
 def _load(settings: Settings) -> ASGIApp:
     # Imported here so that a supervisor never loads the numerical libraries.
+    import cv2
+
     from upright.analyzer import Analyzer
     from upright.api.app import create_app
 
+    cv2.setNumThreads(0)  # Photos are worked on side by side, one thread each.
     logging.captureWarnings(True)
     logger = logging.getLogger("upright")
     try:
@@ -75,7 +79,9 @@ def _load(settings: Settings) -> ASGIApp:
     fields = {"model": analyzer.model_id, "threads": settings.threads_per_worker}
     logger.info("Warming up; a first start also compiles the kernels", extra={"fields": fields})
     analyzer.warm_up()
-    return create_app(settings, analyzer)
+    app = create_app(settings, analyzer)
+    gc.freeze()  # Later collections, which stop every thread, then skip all that is loaded.
+    return app
 
 
 class _Supervisor(Multiprocess):

@@ -52,7 +52,10 @@ class Upload:
     async def files(self) -> list[Part]:
         if not self._is_form:
             raise BadUpload("A batch is a multipart form. Send each photo in the field `files`.")
-        return await self._read_form("files", self._settings.max_batch_files)
+        parts = await self._read_form("files", self._settings.max_batch_files)
+        if not all(part.filename for part in parts):
+            raise BadUpload("A part of the batch is not a named file. Give each a filename.")
+        return parts
 
     async def departure(self) -> None:
         """Once the body has been read, returns when the client leaves."""
