@@ -45,10 +45,10 @@ def test_every_sample_file_is_analyzed(analyzer, shared):
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("name", [name for name in FORMS if "-" not in name])
 def test_fixing_twice_equals_fixing_once(analyzer, head, name, mode):
-    once = analyzer.fix(FORMS[name](turned(head, 270)), mode=mode)
+    once = analyzer.fix(FORMS[name](turned(head, 270)), mode=mode, min_confidence=0.8)
     assert (once.rotate_clockwise, once.result.verdict) == (270, "sideways")
     assert difference(shown(once.data), head) < 6
-    twice = analyzer.fix(once.data, mode=mode)
+    twice = analyzer.fix(once.data, mode=mode, min_confidence=0.8)
     assert (twice.data, twice.method, twice.rotate_clockwise) == (once.data, "unchanged", 0)
 
 
@@ -67,7 +67,9 @@ def test_an_undecided_photo_comes_back_byte_for_byte(analyzer, head):
 
 @pytest.mark.parametrize("degrees", [0, 90, "180"])
 def test_a_chosen_turn_overrules_the_verdict(analyzer, head, degrees):
-    fixed = analyzer.fix(encode(turned(head, 270), "PNG"), rotate_clockwise=degrees)
+    fixed = analyzer.fix(
+        encode(turned(head, 270), "PNG"), rotate_clockwise=degrees, min_confidence=0.8
+    )
     assert (fixed.rotate_clockwise, fixed.result.rotate_clockwise) == (int(degrees), 270)
     assert np.array_equal(shown(fixed.data), turned(head, 270 - int(degrees)))
 

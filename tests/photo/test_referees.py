@@ -22,6 +22,7 @@ from tests.photo.samples import (
     program,
     sample,
     shown,
+    shown_by_pillow,
     tagged,
 )
 from tests.support import encode
@@ -73,7 +74,9 @@ def test_chromium_shows_every_correction_turned(tmp_path):
     cases += [(name, 180, "lossless") for name in sources]
     files = [correct(sources[name], *how)[0] for name, *how in cases]
     for case, seen in zip(cases, chromium_shows(tmp_path, files), strict=True):
-        expected = Image.fromarray(clockwise(shown(sources[case[0]]), case[1])).convert("RGB")
+        name, degrees, _ = case
+        original = (shown_by_pillow if name.endswith("-1-bit") else shown)(sources[name])
+        expected = Image.fromarray(clockwise(original, degrees)).convert("RGB")
         assert difference(seen, expected) < 8, case
 
 

@@ -57,8 +57,14 @@ class Raster:
 
     def reduced(self, factor: int) -> Pixels:
         """Averages of squares of `factor` pixels; as in JPEG, a part of a square counts as one."""
-        bands = [_shrink(_on_white(self._eight_bit(band)), factor) for band in self._bands()]
-        return bands[0] if len(bands) == 1 else np.concatenate(bands)
+        bands = []
+        for band in self._bands():
+            bands.append(_shrink(_on_white(self._eight_bit(band)), factor))
+        pixels = bands[0] if len(bands) == 1 else np.concatenate(bands)
+        if factor == 1 and band.dtype == np.bool_:
+            # Dithering stands for greys, and has not been averaged into them by any reduction.
+            return cast(Pixels, cv2.GaussianBlur(pixels, (3, 3), 0))
+        return pixels
 
     def _bands(self) -> Iterator[Samples]:
         step = max(1, _BAND_PIXELS // (8 * self.width)) * 8
