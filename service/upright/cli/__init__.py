@@ -3,7 +3,9 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from upright.errors import UprightError
 
@@ -58,4 +60,17 @@ def _run(argv: Sequence[str]) -> int:
 
     from upright.cli.run import run
 
-    return run(arguments)
+    with _without("scipy"):  # Numba would load it if installed: a sixth of start-up, for nothing.
+        return run(arguments)
+
+
+@contextmanager
+def _without(module: str) -> Iterator[None]:
+    """Make importing `module` fail, unless it is loaded already."""
+    modules: dict[str, Any] = sys.modules
+    hidden = modules.setdefault(module, None) is None
+    try:
+        yield
+    finally:
+        if hidden:
+            del modules[module]

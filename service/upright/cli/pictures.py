@@ -20,8 +20,8 @@ def annotation(photo: Photo, result: Result, degrees: int) -> bytes:
     """A JPEG of the photo turned by `degrees`, with labelled boxes and the verdict."""
     picture = _with_boxes(photo, result, degrees, ANNOTATION_SIDE, labelled=True)
     turn = f", turned {degrees}°" if degrees else ""
-    caption = f"{result.verdict.replace('_', ' ')} {percent(result.confidence)}{turn}"
-    _label(picture, caption, 0, picture.height, max(10, min(picture.size) // 30), "white", _DARK)
+    caption = f"{result.verdict.replace('_', ' ')} ({percent(result.confidence)}){turn}"
+    _label(picture, caption, 0, picture.height, max(13, min(picture.size) // 30), "white", _DARK)
     return _encode(picture, "JPEG", quality=88, comment=_MARK)
 
 

@@ -19,7 +19,7 @@ PAGE = 200
 
 _START = b'<!doctype html>\n<html lang="en" data-generator="upright">\n'
 _SECTIONS = {
-    "undecided": ("Doubtful", "Too uncertain to turn. Shown as they are, least certain first."),
+    "undecided": ("Doubtful", "Shown as they are, least certain first. Turns are clockwise."),
     "failed": ("Failed", "These files could not be read or written."),
     "turn": ("Wrong way up", "Shown corrected, least certain first."),
     "upright": ("Right side up", "Least certain first."),
@@ -85,12 +85,18 @@ def photo_figure(path: str, result: Result, done: Correction | None, thumbnail: 
     degrees = done.applied if done else result.rotate_clockwise
     if degrees:
         finding = f"{degrees}° clockwise"
+    elif result.reason == "no_evidence":
+        finding = "No telling"
     elif result.verdict == "undecided":
         likeliest = max(result.probabilities, key=result.probabilities.__getitem__)
-        finding = "Perhaps upright" if likeliest == "0" else f"Perhaps {likeliest}° clockwise"
+        finding = "Perhaps upright" if likeliest == "0" else f"Perhaps {likeliest}°"
     else:
         finding = "Upright" if result.verdict == "right_side_up" else "Left as it is"
-    details = [result.reason.replace("_", " "), done.note if done else None]
+    reason = result.reason.replace("_", " ")
+    details = [
+        reason if "evidence" in reason else f"from the {reason}",
+        done.note if done else None,
+    ]
     source = base64.b64encode(thumbnail).decode()
     return (
         f'<figure><img loading="lazy" alt="" src="data:image/webp;base64,{source}"><figcaption>'

@@ -21,7 +21,7 @@ def sidecar_of(photo: Path) -> Path:
             return full
     for suffix in (".xmp", ".XMP"):
         short = photo.with_suffix(suffix)
-        if short.exists() and _stems(photo.parent)[photo.stem] == 1:
+        if short.exists() and _owners(photo.absolute().parent)[photo.stem] == 1:
             return short
     return photo.with_name(f"{photo.name}.xmp")
 
@@ -76,5 +76,7 @@ def _stored_areas(result: Result, to_stored: Orientation) -> tuple[list[Area], i
 
 
 @lru_cache(maxsize=1)
-def _stems(folder: Path) -> Counter[str]:
-    return Counter(path.stem for path in folder.iterdir() if path.suffix.lower() != ".xmp")
+def _owners(folder: Path) -> Counter[str]:
+    """For each NAME, the number of files that could own NAME.xmp."""
+    paths = (path for path in folder.iterdir() if path.suffix.lower() != ".xmp")
+    return Counter(name for path in paths for name in {path.stem, path.name})

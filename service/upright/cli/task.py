@@ -91,7 +91,7 @@ class Task:
         if done.applied if done else result.rotate_clockwise:
             group = "turn"
         else:
-            group = "undecided" if result.verdict == "undecided" else "upright"
+            group = "upright" if result.verdict == "right_side_up" else "undecided"
         line = answer_line(job.path, result, done, as_json=self._arguments.json)
         if not thumbnail:
             return Outcome(group, line)

@@ -11,7 +11,7 @@ from upright.errors import UprightError
 
 
 def undo(paths: Sequence[str], *, as_json: bool) -> int:
-    found = Found()
+    found, folders = Found(), set()
     photos: dict[Path, str] = {}  # By real path: one named twice must not go back two steps.
     for path in paths:
         if not Path(path).is_dir():
@@ -19,6 +19,7 @@ def undo(paths: Sequence[str], *, as_json: bool) -> int:
             continue
         for folder, _ in walk(path, found, set()):
             real = Path(folder).resolve()
+            folders.add(real)
             for name in sorted(journal.changed_names(real)):
                 photos.setdefault(real / name, str(Path(folder, name)))
 
@@ -40,7 +41,7 @@ def undo(paths: Sequence[str], *, as_json: bool) -> int:
         if changed:
             restored += 1
             print_line(json_line(path, restored=True) if as_json else f"restored {visible(path)}")
-    for parent in {photo.parent for photo in photos}:
+    for parent in folders | {photo.parent for photo in photos}:
         journal.tidy(parent)
     if restored or failed:
         say(f"{restored:,} restored" + (f", {failed:,} failed." if failed else "."))

@@ -39,10 +39,10 @@ class Packet:
         rdf = next(self._tree.iter(_name("rdf:RDF")), None)
         if rdf is None or self._tree.docinfo.internalDTD is not None:
             raise FileRefused("it is not XMP")
-        self._rdf = rdf
+        self._rdf, self._declared = rdf, b"<?xml" in text[:8]
 
     def to_bytes(self) -> bytes:
-        return etree.tostring(self._tree, encoding="UTF-8", xml_declaration=True) + b"\n"
+        return etree.tostring(self._tree, encoding="UTF-8", xml_declaration=self._declared) + b"\n"
 
     @property
     def orientation(self) -> int | None:
