@@ -1,0 +1,64 @@
+import json
+import os
+from dataclasses import dataclass
+from unittest import mock
+
+import pytest
+
+from tests.support import encode, turned
+from upright.cli import main
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def paths(self):
+        return [row["path"] for row in self.rows]
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs the command within this process, which has the libraries loaded, in `tmp_path`.
+
+    Photos are turned at a low `confidence`, so that tests of files do not also test the model.
+    """
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *words, confidence=0.6):
+        bar = ["--min-confidence", confidence] if confidence and command != "undo" else []
+        with mock.patch.dict(os.environ):
+            try:
+                status = main([str(word) for word in (command, *bar, *words)])
+            except SystemExit as stop:
+                status = stop.code
+        return Ran(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def jpegs(portrait):
+    """An oblong portrait, by the turn that puts it right."""
+    picture = portrait.crop((60, 0, 420, 300))
+    return {degrees: encode(turned(picture, degrees), quality=90) for degrees in (0, 90, 180, 270)}
+
+
+@pytest.fixture
+def put(tmp_path, jpegs):
+    """Writes bytes, or the portrait that needs a turn of so many degrees."""
+
+    def write(name, content=180):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(jpegs.get(content, content))
+        return path
+
+    return write
