@@ -60,7 +60,7 @@ def _run(argv: Sequence[str]) -> int:
 
     from upright.cli.run import run
 
-    with _without("scipy"):  # Numba would load it if installed: a sixth of start-up, for nothing.
+    with _without("scipy"):  # Numba would spend start-up time loading it, for nothing.
         return run(arguments)
 
 
