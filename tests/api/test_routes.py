@@ -1,0 +1,131 @@
+import io
+import json
+import re
+
+import httpx
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from tests.api.harness import problem
+from tests.support import encode, turned
+from upright.result import Result
+
+
+@pytest.mark.parametrize("kind", [None, "image/png", "application/x-www-form-urlencoded"])
+def test_raw_body_of_any_type_gets_the_library_s_answer(client, analyzer, photo, kind):
+    headers = {"content-type": kind} if kind else {}
+    response = client.post("/v1/analyze", content=photo, headers=headers)
+    assert Result(**response.json()) == analyzer.analyze(photo)
+    assert response.json()["verdict"] == "upside_down"
+
+
+def test_form_and_chunked_body_get_the_same_answer(client, photo):
+    raw = client.post("/v1/analyze", content=photo).json()
+    assert client.post("/v1/analyze", files={"file": photo}, data={"note": "x"}).json() == raw
+    assert client.post("/v1/analyze", content=iter([photo[:99], photo[99:]])).json() == raw
+
+
+def test_options_reach_the_analysis(client, photo):
+    answer = client.post("/v1/analyze?faces=false&turns=2", content=photo).json()
+    assert answer["faces"] is None
+    assert answer["probabilities"]["90"] == 0
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["turns=3", "faces=", "min_confidence=nan", "face=false", "turns=2&turns=4", "mode=pixels"],
+)
+def test_bad_option_is_named(client, photo, query):
+    response = client.post(f"/v1/analyze?{query}", content=photo)
+    assert problem(response) == (422, "bad_option")
+    assert query.split("=")[0] in response.json()["detail"]
+
+
+@pytest.mark.parametrize("route", ["/v1/analyze", "/v1/fix", "/v1/preview"])
+def test_bad_uploads_are_problems(client, photo, route):
+    def refusal(**request):
+        return problem(client.post(route, **request))
+
+    assert refusal() == (400, "empty_photo")
+    assert refusal(content=photo[: len(photo) // 2]) == (400, "damaged_photo")
+    assert refusal(content=b"not a picture at all") == (415, "unsupported_format")
+    assert refusal(files={"image": photo}) == (400, "bad_upload")
+    assert refusal(files=[("file", photo)] * 2) == (413, "too_many_files")
+    assert refusal(files={"file": photo}, data={"turns": "2"}) == (422, "bad_option")
+    no_boundary = {"content-type": "multipart/form-data"}
+    assert refusal(content=photo, headers=no_boundary) == (400, "bad_upload")
+
+
+def test_unknown_route_and_method_are_problems(client):
+    assert problem(client.get("/v2")) == (404, "not_found")
+    response = client.get("/v1/analyze")
+    assert problem(response) == (405, "method_not_allowed")
+    assert response.headers["allow"] == "POST"
+
+
+def test_batch_keeps_order_and_names_and_survives_bad_files(client, portrait):
+    files = [(f"größe <{turn}>.jpg", encode(turned(portrait, turn))) for turn in (270, 0, 90)]
+    files.insert(1, ("notes.txt", b"not a picture at all"))
+    url = "/v1/analyze/batch?min_confidence=0"
+    entries = client.post(url, files=[("files", file) for file in files]).json()
+    assert [entry["filename"] for entry in entries] == [name for name, _ in files]
+    failure = entries.pop(1)
+    assert (failure["error"]["code"], "result" in failure) == ("unsupported_format", False)
+    assert [entry["result"]["rotate_clockwise"] for entry in entries] == [270, 0, 90]
+    assert not any("error" in entry for entry in entries)
+
+
+def test_batch_needs_a_form(client, photo):
+    assert problem(client.post("/v1/analyze/batch", content=photo)) == (400, "bad_upload")
+
+
+def test_fix_turns_the_photo_and_says_how(client, portrait, photo):
+    response = client.post("/v1/fix?faces=true&min_confidence=0.9", content=photo)
+    shown = ImageOps.exif_transpose(Image.open(io.BytesIO(response.content)))
+    assert np.abs(np.asarray(shown, float) - portrait).mean() < 5
+    headers = response.headers
+    assert headers["content-type"] == "image/jpeg"
+    assert headers["upright-verdict"] == "upside_down"
+    assert (headers["upright-rotate-clockwise"], headers["upright-method"]) == ("180", "tag")
+    result = Result(**json.loads(headers["upright-result"]))
+    assert (result.confidence, result.faces) == (float(headers["upright-confidence"]), None)
+
+
+def test_fix_returns_an_upright_photo_byte_for_byte(client, portrait):
+    original = encode(portrait, "BMP")
+    response = client.post("/v1/fix", files={"file": original})
+    assert (response.content, response.headers["upright-method"]) == (original, "unchanged")
+
+
+def test_fix_applies_the_caller_s_turn_to_the_pixels(client, portrait):
+    url = "/v1/fix?rotate_clockwise=90&mode=pixels"
+    response = client.post(url, content=encode(portrait, "PNG"))
+    assert np.array_equal(Image.open(io.BytesIO(response.content)), portrait.rotate(-90))
+    assert response.headers["upright-rotate-clockwise"] == "90"
+
+
+def test_preview_is_small_and_as_displayed(client, portrait):
+    tiff = encode(portrait.resize((1280, 640)), "TIFF", tiffinfo={274: 6})
+    preview = Image.open(io.BytesIO(client.post("/v1/preview", content=tiff).content))
+    assert (preview.format, preview.size) == ("JPEG", (320, 640))
+
+
+def test_model_card(client, analyzer):
+    assert client.get("/v1/model").json() == analyzer.card.model_dump(mode="json")
+
+
+def test_request_id_is_kept_only_when_plain(client):
+    def answered(offer):
+        return client.get("/healthz", headers={"x-request-id": offer}).headers["x-request-id"]
+
+    assert answered("job-7") == "job-7"
+    assert re.fullmatch("[0-9a-f]{16}", answered('"<b>'))
+
+
+def test_reference_loads_only_from_the_service(client):
+    links = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
+    assert len(links) >= 2
+    for link in links:
+        assert httpx.URL(link).is_relative_url
+        assert client.get(link).status_code == 200
