@@ -1,0 +1,31 @@
+# `docker compose up` serves http://localhost:8000. Add `--scale upright=3` for more replicas.
+x-locked-down: &locked-down
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+  stop_grace_period: 150s
+  logging:
+    driver: local
+
+services:
+  upright:
+    <<: *locked-down
+    build: .
+    environment:
+      - UPRIGHT_API_KEY
+      - UPRIGHT_CORS_ORIGINS
+      - UPRIGHT_WORKERS
+
+  nginx:
+    <<: *locked-down
+    image: nginx:1.28-alpine
+    user: nginx
+    entrypoint: [nginx, -e, stderr, -c, /etc/upright/nginx.conf]
+    command: [-g, "daemon off;"]
+    volumes: ["./service/deploy:/etc/upright:ro"]
+    shm_size: 1gb # Holds the uploads in flight.
+    ports: ["${UPRIGHT_PUBLISH:-127.0.0.1:8000}:8080"]
+    depends_on:
+      upright:
+        condition: service_healthy
