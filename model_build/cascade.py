@@ -10,19 +10,24 @@ import numpy as np
 from model_build.annotations import BadData
 from model_build.boxes import overlaps
 from model_build.corpus import Example
-from model_build.layers import Projection, assemble, prune, ranked_pca
+from model_build.layers import Projection, assemble, prune, ranked, whitened_pca
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
 from model_build.svm import QuadraticSvm, fit_linear, fit_quadratic
 from model_build.views import views
 from upright.arrays import Flags, Floats, Ints, Pixels
 from upright.card import Gate
+from upright.cascade.detector import Detector
 from upright.cascade.layers import Layers
 from upright.cascade.scanner import SCANNERS, Scanner
 
 _LINEAR_COST = 0.01
 _BACKGROUND_WINDOWS = 150_000
 """Sought at random for layer 1, and in each round of mining for layer 2."""
+_MINING_FLOOR = -1.0
+"""Background that scores lower is beyond the margin, and would teach nothing."""
+_RANKING_ROWS, _RANKING_COST = 40_000, 450
+"""Rows of each class, and C summed over all rows. A large C would favour features that overfit."""
 _NEIGHBOURS = np.array([(0, *step, 0) for step in product((-1, 0, 1), repeat=2)], np.int32)
 
 
@@ -114,20 +119,20 @@ def _sample_windows(examples: Sequence[Example], kind: type[Scanner], recipe: Re
 
 
 def _mine(
-    examples: Sequence[Example],
-    layers: Layers,
-    floors: tuple[float, float],
-    recipe: Recipe,
-    turn: int,
+    examples: Sequence[Example], layers: Layers, floor: float, recipe: Recipe, round_: int
 ) -> Arrays:
-    """A sample of the background that passes `floors`, in the `turn`-th round."""
-    rng = np.random.default_rng([recipe.seed, 2, turn])
+    """Background that passes layer 1: any in round 0, and later what layer 2 likes best."""
+    rng = np.random.default_rng([recipe.seed, 2, round_])
     chosen = [examples[i] for i in rng.permutation(len(examples))[: recipe.mining_photos]]
-    scanner = SCANNERS[recipe.window_features](layers)
+    detector = Detector(SCANNERS[recipe.window_features](layers))
+    floors = np.tile((floor, _MINING_FLOOR), (4, 1))
     each = min(300, 1 + _BACKGROUND_WINDOWS // len(chosen))
     patches = []
-    for view in views(chosen, scanner.window, f"mining, round {turn}", rng):
-        spots = rng.permutation(scanner.scan(view.pyramid, np.tile(floors, (4, 1)))[0])[: 2 * each]
+    for view in views(chosen, detector.scanner.window, f"mining, round {round_}", rng):
+        if round_:
+            spots = detector.candidates(view.pyramid, floors)[0]
+        else:
+            spots = rng.permutation(detector.scanner.scan(view.pyramid, floors)[0])[: 2 * each]
         patches.append(view.pyramid.patches(spots[view.background(spots)][:each]))
     return {"patches": np.concatenate(patches)}
 
@@ -148,20 +153,27 @@ def _second_layer(
         x = describe(np.ascontiguousarray(patches))
         return x[x @ linear[0] + linear[1] > floor]
 
-    positives = passing(faces)
-    negatives = [passing(np.rot90(faces[turn::4], turn, (1, 2))) for turn in (1, 2, 3)]
+    positives = typical = passing(np.concatenate([faces, faces[:, :, ::-1]]))
+    negatives = [passing(np.rot90(faces, turn, (1, 2))) for turn in (1, 2, 3)]
     projection = Projection(np.zeros(size, np.float32), np.zeros((size, 1), np.float32))
-    svm = QuadraticSvm(np.zeros(2), 0)  # Passes everything, for the first round.
-    for turn in range(recipe.mining_rounds + 1):
-        mine = partial(
-            _mine, examples, assemble(linear, projection, svm), (floor, -0.6), recipe, turn
-        )
-        negatives.append(describe(steps.run(f"mined-{turn}", mine)["patches"]))
-        x, labels = stack(positives, np.concatenate(negatives))
-        if turn == 0:
-            projection = ranked_pca(x, labels, recipe.cost).select(np.arange(recipe.pca_features))
-        z = projection(x)
-        svm = fit_quadratic(z, labels, recipe.cost)
+    svm = QuadraticSvm(np.zeros(2), 0)  # Passes everything, for round 0.
+    for round_ in range(recipe.mining_rounds + 1):
+        mine = partial(_mine, examples, assemble(linear, projection, svm), floor, recipe, round_)
+        negatives.append(describe(steps.run(f"mined-{round_}", mine)["patches"]))
+        background = np.concatenate(negatives)
+        if round_:
+            scores = svm.decide(projection(positives))
+            typical = positives[scores >= np.quantile(scores, recipe.outliers)]
+        if round_ < 2:  # Once more when the outliers and the hard background are known.
+            projection = _best_features(typical, background, recipe.pca_features)
+        z, labels = stack(projection(typical), projection(background))
+        svm = fit_quadratic(z, labels, recipe.cost, iterations=100)
     refit_cost = recipe.cost if recipe.refit else None
     pruned = prune(svm, z, labels, recipe.quadratic_terms, recipe.term_order, refit_cost)
     return assemble(linear, projection, *pruned)
+
+
+def _best_features(faces: Floats, background: Floats, count: int) -> Projection:
+    x, labels = stack(*(rows[:: 1 + len(rows) // _RANKING_ROWS] for rows in (faces, background)))
+    components = ranked(whitened_pca(faces, background), x, labels, _RANKING_COST / len(x))
+    return components.select(np.arange(min(count, x.shape[1])))

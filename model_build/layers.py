@@ -10,7 +10,8 @@ from model_build.svm import QuadraticSvm, fit_quadratic
 from upright.arrays import Flags, Floats, Ints
 from upright.cascade.layers import Layers
 
-_RANKING_SAMPLE = 40_000
+_SHRINKAGE = 0.1
+"""Of the mean variance, added to each before whitening so that noise is not blown up."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,24 @@ def fit_pca(x: Floats) -> Projection:
     return Projection(pca.mean_.astype(np.float32), (pca.components_.T * scale).astype(np.float32))
 
 
-def ranked_pca(x: Floats, labels: Flags, cost: float) -> Projection:
-    """All principal components of the training set, best first by the margin's gradient."""
-    pca, step = fit_pca(x), 1 + len(x) // _RANKING_SAMPLE
-    return pca.select(rank_features(fit_quadratic(pca(x[::step]), labels[::step], cost, None, 60)))
+def whitened_pca(faces: Floats, background: Floats) -> Projection:
+    """The faces' principal components, in a space where the background varies alike every way.
+
+    The first and the last components are then those in which faces differ most from background.
+    """
+    spread = PCA(svd_solver="covariance_eigh").fit(background)
+    variances = spread.explained_variance_
+    whitening = spread.components_.T / np.sqrt(variances + _SHRINKAGE * variances.mean())
+    middle = (faces.mean(0) + spread.mean_) / 2
+    centred = (faces - middle) @ whitening
+    pca = fit_pca(np.concatenate([centred, -centred]))  # Variance about `middle`, not the mean.
+    return Projection(middle.astype(np.float32), (whitening @ pca.basis).astype(np.float32))
+
+
+def ranked(projection: Projection, x: Floats, labels: Flags, cost: float) -> Projection:
+    """The same components, best first by the margin's gradient."""
+    svm = fit_quadratic(projection(x), labels, cost, iterations=60)
+    return projection.select(rank_features(svm))
 
 
 def prune(

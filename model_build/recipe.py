@@ -15,14 +15,17 @@ class Recipe(BaseModel):
         "channels", description="grey/gradient channels, or the memo's equalised grey values"
     )
     passes: int = Field(2, ge=1, description="varied views of each photo that yield faces")
-    cost: float = Field(0.3, gt=0, description="C of the quadratic SVM")
+    cost: float = Field(0.5, gt=0, description="C of the quadratic SVM")
+    outliers: float = Field(
+        0.2, ge=0, lt=1, description="share of faces, the least face-like, that layer 2 ignores"
+    )
     pca_features: int = Field(60, ge=1, description="features that layer 2 keeps")
     quadratic_terms: int = Field(1000, ge=1, description="terms that layer 2 keeps")
     term_order: TermOrder = Field("spread", description="how terms are ranked for pruning")
     refit: bool = Field(True, description="fit layer 2 again after pruning")
     mining_rounds: int = Field(2, ge=0, description="rounds of hard-negative mining")
-    mining_photos: int = Field(4000, ge=1, description="photos scanned in each round")
-    linear_keeps: float = Field(0.97, gt=0, le=1, description="share of faces that pass layer 1")
+    mining_photos: int = Field(5000, ge=1, description="photos scanned in each round")
+    linear_keeps: float = Field(0.95, gt=0, le=1, description="share of faces that pass layer 1")
     quadratic_keeps: float = Field(0.9, gt=0, le=1, description="share that pass both layers")
     verifier_steps: int = Field(0, ge=0, description="batches for the verifier; 0 for none")
     verifier_passes: int = Field(3, ge=1, description="views of each photo for the verifier")
