@@ -74,7 +74,7 @@ def test_tagged_photo_turns_upright_with_its_box_on_the_face(page, portrait, for
 
 
 def test_download_all_holds_every_corrected_photo_and_names_stay_text(page, portrait, photo):
-    name, original = "<img src=x> größe.jpg", encode(portrait)
+    name, original = "<img src=x> größe.jpg", encode(portrait, quality=90)
     pick(page, (name, photo), (name, original), ("blank.jpg", BLANK), ("notes.txt", b"words " * 9))
     summary = "4 photos: 2 right way up, 1 to check, 1 not judged"
     expect(page.locator("#summary")).to_have_text(summary)
@@ -105,6 +105,14 @@ def test_doubtful_photo_is_turned_and_saved_by_keyboard_on_a_phone(page):
     name, data = downloaded(page, lambda: page.keyboard.press("Enter"))
     assert name.startswith("a-long-name-")
     assert shown(data).size == (200, 300)
+
+
+def test_re_encoding_needs_consent(page):
+    pick(page, ("lossy.webp", encode(Image.new("RGB", (300, 200), "grey"), "WEBP")))
+    page.get_by_label("Turn 90°").click()
+    page.locator(".download").click()
+    _, data = downloaded(page, page.get_by_text("Re-encode and download").click)
+    assert Image.open(io.BytesIO(data)).size == (200, 300)
 
 
 def test_drop_and_paste(page):

@@ -26,6 +26,13 @@ def test_form_and_chunked_body_get_the_same_answer(client, photo):
     assert client.post("/v1/analyze", content=iter([photo[:99], photo[99:]])).json() == raw
 
 
+def test_offer_of_http2_is_ignored(client, photo):
+    plain = client.post("/v1/analyze", content=photo).json()
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMA"}
+    for _ in range(2):
+        assert client.post("/v1/analyze", content=photo, headers=offer).json() == plain
+
+
 def test_options_reach_the_analysis(client, photo):
     answer = client.post("/v1/analyze?faces=false&turns=2", content=photo).json()
     assert answer["faces"] is None

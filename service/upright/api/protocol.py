@@ -1,19 +1,48 @@
-"""Makes large uploads take turns, so that the event loop stays responsive under overload.
-
-Most clients send their whole body before they look for an answer, so even a refused one has to be
-read. Left alone, uvicorn reads from every connection in each pass of the loop, and accepts one
-new connection a pass: behind a few hundred uploads, a health check waits for seconds.
-"""
+"""Two amendments to uvicorn's HTTP/1.1 protocol."""
 
 import asyncio
+import sys
 from collections import deque
-from typing import ClassVar
+from typing import ClassVar, cast
 
+import httptools
 from uvicorn.protocols.http.flow_control import HIGH_WATER_LIMIT, FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
-class PacedProtocol(HttpToolsProtocol):
+class _IgnoresUpgrades(HttpToolsProtocol):
+    """Serves a request that offers another protocol as if it had not.
+
+    Java's HttpClient and `curl --http2` offer HTTP/2 in this way, and the parser then drops
+    their body. So the request is parsed again, without the offer.
+    """
+
+    _data = b""
+
+    def data_received(self, data: bytes) -> None:
+        self._data = data
+        super().data_received(data)
+        self._data = b""
+
+    def _should_upgrade(self) -> bool:
+        return self._get_upgrade() is not None
+
+    def handle_websocket_upgrade(self) -> None:
+        (body_start,) = cast(httptools.HttpParserUpgrade, sys.exception()).args
+        head = [b"%b %b HTTP/1.1" % (self.parser.get_method(), self.url)]
+        head += [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
+        self.parser = httptools.HttpRequestParser(self)
+        self.data_received(b"\r\n".join([*head, b"", self._data[body_start:]]))
+
+
+class PacedProtocol(_IgnoresUpgrades):
+    """Makes large uploads take turns, so that the event loop stays responsive under overload.
+
+    Most clients send their whole body before they look for an answer, so even a refused one has
+    to be read. Left alone, uvicorn reads from every connection in each pass of the loop, and
+    accepts one connection a pass: behind a few hundred uploads, a health check waits for seconds.
+    """
+
     _discarded = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
