@@ -108,7 +108,9 @@ def test_doubtful_photo_is_turned_and_saved_by_keyboard_on_a_phone(page):
 
 
 def test_re_encoding_needs_consent(page):
-    pick(page, ("lossy.webp", encode(Image.new("RGB", (300, 200), "grey"), "WEBP")))
+    exif = Image.Exif()
+    exif[270] = "x" * 65_490  # Leaves no room for an orientation tag.
+    pick(page, ("full.jpg", encode(Image.new("RGB", (300, 200), "grey"), exif=exif)))
     page.get_by_label("Turn 90°").click()
     page.locator(".download").click()
     _, data = downloaded(page, page.get_by_text("Re-encode and download").click)
