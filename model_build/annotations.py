@@ -32,12 +32,12 @@ Entries = Iterator[tuple[str, Annotation]]
 """Annotations by the end of their photo's path, without its suffix."""
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+def read_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     return ((number, line.split()) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _numbers(words: list[str], count: int, line: int) -> Floats:
+def read_numbers(words: list[str], count: int, line: int) -> Floats:
     try:
         values = np.array(words[:count], float)
     except ValueError:
@@ -59,7 +59,7 @@ def box_from_landmarks(points: Floats) -> Floats:
     left, right, nose, mouth = points.reshape(4, 2)
     eyes = (left + right) / 2
     unit = (np.linalg.norm(right - left) + np.linalg.norm(mouth - eyes)) / 2
-    centre = eyes + (-0.36 * (nose[0] - eyes[0]), 0.28 * np.linalg.norm(mouth - eyes))
+    centre = eyes + np.array([-0.36 * (nose[0] - eyes[0]), 0.28 * np.linalg.norm(mouth - eyes)])
     size = unit * np.array([2.13, 2.78])
     return np.concatenate([centre - size / 2, size])
 
@@ -67,20 +67,20 @@ def box_from_landmarks(points: Floats) -> Floats:
 def read_caltech(path: Path) -> Entries:
     """A line a face: the photo's name, then x, y of both eyes, the nose and the mouth."""
     faces = defaultdict(list)
-    for line, (name, *words) in _lines(path):
-        faces[name.rsplit(".", 1)[0]].append(box_from_landmarks(_numbers(words, 8, line)))
+    for line, (name, *words) in read_lines(path):
+        faces[name.rsplit(".", 1)[0]].append(box_from_landmarks(read_numbers(words, 8, line)))
     return ((name, _all_clear(boxes, complete=False)) for name, boxes in faces.items())
 
 
 def read_fddb(path: Path) -> Entries:
     """A photo's name, a count, then an ellipse a line: both radii, the angle, the centre."""
-    lines = _lines(path)
+    lines = read_lines(path)
     for line, words in lines:
         line, count = next(lines, (line + 1, []))
         boxes = []
-        for _ in range(int(_numbers(count, 1, line)[0])):
+        for _ in range(int(read_numbers(count, 1, line)[0])):
             line, ellipse = next(lines, (line + 1, []))
-            major, minor, angle, x, y = _numbers(ellipse, 5, line)
+            major, minor, angle, x, y = read_numbers(ellipse, 5, line)
             cos, sin = np.cos(angle), np.sin(angle)
             half = np.hypot(major * np.array([cos, sin]), minor * np.array([sin, cos]))
             boxes.append(np.concatenate([(x, y) - half, 2 * half]))

@@ -8,13 +8,14 @@ from scipy.special import expit, log_softmax
 
 from model_build import scans
 from model_build.boxes import best_overlap, match
-from model_build.corpus import Example, read_photos, saved_turned, to_rgb
+from model_build.corpus import Example, read_photos, saved_turned
 from model_build.steps import Arrays
 from upright.analyzer import SCENE_SIDE, Analyzer
 from upright.arrays import Flags, Floats
 from upright.card import Fusion, Sigmoid
 from upright.finder import log_sizes, min_face_size
 from upright.photo.decode import open_photo
+from upright.resample import to_rgb
 from upright.scene import brightest_side_up
 from upright.verdict import face_evidence
 

@@ -10,6 +10,7 @@ import numpy as np
 from model_build.annotations import BadData
 from model_build.boxes import overlaps
 from model_build.corpus import Example
+from model_build.dimensions import Rule, choose_count
 from model_build.layers import Projection, assemble, prune, ranked, whitened_pca
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
@@ -53,7 +54,7 @@ def train_layers(
         best = _best_by_face(
             kind.describe(around["patches"]) @ linear[0] + linear[1], around["face"]
         )
-        floor = float(np.quantile(best, 1 - recipe.linear_keeps))
+        floor = min(0.0, float(np.quantile(best, 1 - recipe.linear_keeps)))
         return asdict(_second_layer(fitting, windows["faces"], linear, floor, recipe, steps))
 
     return Layers(**steps.given(layer_settings(recipe)).run("layers", fit)), around
@@ -71,14 +72,24 @@ def stack(faces: Floats, background: Floats) -> tuple[Floats, Flags]:
     )
 
 
-def gate(layers: Layers, x: Floats, face: Ints, linear_keeps: float, both_keep: float) -> Gate:
-    """Thresholds that keep the given shares of faces. Row i of `x` is a window on `face[i]`."""
+def gate(
+    layers: Layers,
+    x: Floats,
+    face: Ints,
+    linear_keeps: float,
+    both_keep: float,
+    most: float = np.inf,
+) -> Gate:
+    """Thresholds that keep the given shares of faces. Row i of `x` is a window on `face[i]`.
+
+    Neither is more than `most`: a few easy faces would otherwise shut out every other.
+    """
     first, second = x @ layers.linear + layers.linear_bias, layers.quadratic(x)
     best_first = _best_by_face(first, face)
-    linear = float(np.quantile(best_first, 1 - linear_keeps, method="lower")) - 1e-3
+    linear = min(most, float(np.quantile(best_first, 1 - linear_keeps, method="lower")) - 1e-3)
     best_second = _best_by_face(np.where(first > linear, second, second.min() - 1), face)
     lowest = np.quantile(best_second, 1 - min(both_keep, linear_keeps), method="higher")
-    quadratic = float(lowest) - 1e-3
+    quadratic = min(most, float(lowest) - 1e-3)
     return Gate(
         linear=linear,
         quadratic=quadratic,
@@ -150,8 +161,10 @@ def _second_layer(
     steps = steps.given(layer_settings(recipe))
 
     def passing(patches: Pixels) -> Floats:
+        """Those that pass layer 1; in a small set that it separates, the best hundred."""
         x = describe(np.ascontiguousarray(patches))
-        return x[x @ linear[0] + linear[1] > floor]
+        scores = x @ linear[0] + linear[1]
+        return x.compress((scores > floor) | (scores >= np.sort(scores)[-100:][0]), axis=0)
 
     positives = typical = passing(np.concatenate([faces, faces[:, :, ::-1]]))
     negatives = [passing(np.rot90(faces, turn, (1, 2))) for turn in (1, 2, 3)]
@@ -173,7 +186,7 @@ def _second_layer(
     return assemble(linear, projection, *pruned)
 
 
-def _best_features(faces: Floats, background: Floats, count: int) -> Projection:
+def _best_features(faces: Floats, background: Floats, rule: Rule | int) -> Projection:
     x, labels = stack(*(rows[:: 1 + len(rows) // _RANKING_ROWS] for rows in (faces, background)))
     components = ranked(whitened_pca(faces, background), x, labels, _RANKING_COST / len(x))
-    return components.select(np.arange(min(count, x.shape[1])))
+    return components.select(np.arange(choose_count(rule, faces, components(x), labels)))

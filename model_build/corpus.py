@@ -5,9 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
-import cv2
 import numpy as np
 from PIL import Image
 from tqdm import tqdm
@@ -20,7 +18,7 @@ from upright.arrays import Floats, Pixels
 from upright.errors import UprightError
 from upright.orientation import Orientation
 from upright.photo.decode import Photo, open_photo
-from upright.resample import resize
+from upright.resample import resize, to_rgb
 
 _SUFFIXES = ".avif .bmp .gif .heic .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split()  # noqa: SIM905
 _LABELLING_SIDE = 640
@@ -69,10 +67,6 @@ def read_photos(paths: Sequence[Path], task: str, side: int) -> Iterator[tuple[i
             tqdm.write(f"Skipped {str(path)!r}: {error}")
         else:
             yield index, photo
-
-
-def to_rgb(pixels: Pixels) -> Pixels:
-    return pixels if pixels.ndim == 3 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))
 
 
 def saved_turned(pixels: Pixels, needed: int) -> bytes:

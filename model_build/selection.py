@@ -19,7 +19,8 @@ def margin_gradient(svm: QuadraticSvm) -> Floats:
     size = svm.features + 1
     first, second = (index[:-1] for index in np.triu_indices(size))
     squares = svm.weights**2
-    return (np.bincount(first, squares, size) + np.bincount(second, squares, size))[:-1]
+    sums = np.bincount(first, squares, size) + np.bincount(second, squares, size)
+    return sums[:-1].astype(float)
 
 
 def rank_features(svm: QuadraticSvm) -> Ints:
@@ -30,6 +31,11 @@ def rank_features(svm: QuadraticSvm) -> Ints:
     return np.argsort(-margin_gradient(svm), kind="stable")
 
 
+def support_vectors(svm: QuadraticSvm, x: Floats, labels: Flags) -> Flags:
+    """The training rows on or inside the margin, to within a solver's tolerance."""
+    return np.where(labels, 1, -1) * svm.decide(x) < 1 + 1e-3
+
+
 def rank_terms(svm: QuadraticSvm, x: Floats, labels: Flags, order: TermOrder) -> Ints:
     """Terms of the feature space by their contribution on the support vectors in `x`, best first.
 
@@ -38,8 +44,8 @@ def rank_terms(svm: QuadraticSvm, x: Floats, labels: Flags, order: TermOrder) ->
     spread:   |w_k| times the root mean square of x*_k, in which opposite signs cannot cancel
     """
     signs = np.where(labels, 1, -1).astype(x.dtype)
-    support = (signs * svm.decide(x) < 1 + 1e-3).astype(x.dtype)
-    sizes = np.ones(len(svm.weights))
+    support = support_vectors(svm, x, labels).astype(x.dtype)
+    sizes: Floats = np.ones(len(svm.weights))
     if order == "weighted":
         sizes = term_sums(x, signs * support)
     elif order == "spread":

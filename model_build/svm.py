@@ -4,6 +4,7 @@ Both minimise |w|^2 / 2 + C * sum(max(0, 1 - y f(x))^2), which is eq. 3 of Popov
 Labels are booleans: true for a face.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -98,7 +99,7 @@ class QuadraticSvm:
 
     @property
     def features(self) -> int:
-        return round((np.sqrt(9 + 8 * len(self.weights)) - 3) / 2)
+        return (math.isqrt(9 + 8 * len(self.weights)) - 3) // 2
 
     def matrix(self) -> Floats:
         """The upper-triangular Q with f(x) = (x, 1)' Q (x, 1)."""

@@ -17,8 +17,10 @@ from upright.cascade.layers import Layers
 from upright.cascade.scanner import SCANNERS
 from upright.model import VERIFIER, Model
 
-_NARROW_KEEPS = 0.75, 0.55
+_NARROW_KEEPS = 0.75, 0.66
 """The shares of faces that pass layer 1, and both layers, at a turn that is unlikely."""
+_MINING_KEEPS = 0.95
+"""Of the faces that pass layer 1, the share that reach the verifier while it is trained."""
 _UNFITTED = Sigmoid(alpha=-1, beta=0)
 
 
@@ -31,7 +33,7 @@ def train(folders: Sequence[Path], detector: Path | None, recipe: Recipe, work: 
 
     layers, around = train_layers(examples, recipe, steps)
     windows = SCANNERS[recipe.window_features].describe(around["patches"]), around["face"]
-    wide = gate(layers, *windows, recipe.linear_keeps, recipe.quadratic_keeps)
+    wide = gate(layers, *windows, recipe.linear_keeps, recipe.quadratic_keeps, most=0)
     model = uncalibrated(layers, recipe, wide, gate(layers, *windows, *_NARROW_KEEPS))
     model = amend(model, training_data=describe_data(examples, detector=detector is not None))
     model = amend(model, sigmoid=calibrate_faces(Analyzer(model), held_out))
@@ -42,7 +44,11 @@ def train(folders: Sequence[Path], detector: Path | None, recipe: Recipe, work: 
         model = amend(
             model, svm_fusion=calibrate_verdict(model, held_out, recipe.seed).card.fusion[0]
         )
-        onnx = build_verifier(examples, model, recipe, steps.given(layer_settings(recipe)))
+        loose = gate(
+            layers, *windows, recipe.linear_keeps, _MINING_KEEPS * recipe.linear_keeps, most=0
+        )
+        mining = amend(model, wide_gate=loose)
+        onnx = build_verifier(examples, mining, recipe, steps.given(layer_settings(recipe)))
         model = amend(replace(model, networks={VERIFIER: onnx}), verifier_sigmoid=_UNFITTED)
         model = amend(model, verifier_sigmoid=calibrate_faces(Analyzer(model), held_out))
     if recipe.scene_steps:

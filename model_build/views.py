@@ -32,7 +32,7 @@ class View:
         """Which windows hold no upright face. A face seen at the wrong turn is background."""
         boxes = self.pyramid.boxes(spots)
         off_face = (best_overlap(boxes, self.faces) < _BACKGROUND_BELOW) | (spots[:, 3] != 0)
-        return off_face & (best_overlap(boxes, self.doubtful) < _BACKGROUND_BELOW)
+        return cast(Flags, off_face & (best_overlap(boxes, self.doubtful) < _BACKGROUND_BELOW))
 
     def random_spots(self, count: int, rng: np.random.Generator) -> Ints:
         grids = self.pyramid.grids()

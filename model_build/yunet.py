@@ -23,7 +23,8 @@ class YuNet:
         """N x 15: x, y, width, height, score, then x and y of the eyes, nose and mouth corners."""
         height, width = rgb.shape[:2]
         blob = np.zeros((1, 3, -(-height // 32) * 32, -(-width // 32) * 32), np.float32)
-        blob[0, :, :height, :width] = rgb.transpose(2, 0, 1)[::-1]
+        for plane, values in zip(blob[0, ::-1], cv2.split(rgb), strict=True):
+            plane[:height, :width] = values
         outputs = iter(self._session.run(self._outputs, {self._input: blob}))
         rows = [np.empty((0, 15))]
         for stride in _STRIDES:
@@ -38,4 +39,4 @@ class YuNet:
                 rows.append(np.column_stack([corner, size, np.sqrt(squared[kept]), marks]))
         faces = np.concatenate(rows)
         best = cv2.dnn.NMSBoxes(faces[:, :4].tolist(), faces[:, 4].tolist(), 0, 0.3)
-        return faces[np.asarray(best, int)]
+        return np.asarray(faces[list(best)], float)

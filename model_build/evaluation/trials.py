@@ -8,11 +8,12 @@ import numpy as np
 
 from model_build import scans
 from model_build.boxes import best_overlap, match
-from model_build.corpus import Example, read_photos, saved_turned, to_rgb
+from model_build.corpus import Example, read_photos, saved_turned
 from upright.analyzer import Analyzer
 from upright.arrays import Flags, Floats
 from upright.model import Model
 from upright.orientation import Orientation
+from upright.resample import to_rgb
 
 _MAX_SIDE = 2000
 """Larger photos are reduced, which leaves the analysis as it is: it needs no more."""
@@ -44,16 +45,15 @@ class Trial:
     face_is_true: Flags
 
 
+def svm_layers_alone(model: Model) -> Model:
+    card = model.card
+    fields = {"verifier_sigmoid": None, "looks": [], "fusion": [card.svm_fusion or card.fusion[0]]}
+    return replace(model, card=card.model_copy(update=fields))
+
+
 def model_judge(model: Model, layers: str = "all") -> Judge:
     """The product at its default options, but listing every face however improbable."""
-    if layers == "svm":
-        card = model.card
-        fields = {
-            "verifier_sigmoid": None,
-            "looks": [],
-            "fusion": [card.svm_fusion or card.fusion[0]],
-        }
-        model = replace(model, card=card.model_copy(update=fields))
+    model = svm_layers_alone(model) if layers == "svm" else model
     analyzer, evidence = Analyzer(model), "all" if layers == "all" else "faces"
 
     def judge(data: bytes) -> Opinion:
@@ -70,8 +70,9 @@ def model_judge(model: Model, layers: str = "all") -> Judge:
 
 
 def run_trials(
-    judge: Judge, examples: Sequence[Example], *, old_prints: bool = False
+    judge: Judge, examples: Sequence[Example], *, old_prints: bool = False, every_turn: bool = True
 ) -> list[Trial]:
+    """Without `every_turn`, each photo is shown once, at the turn after the last one's."""
     trials = []
     for index, photo in read_photos([example.path for example in examples], "photos", _MAX_SIDE):
         example, pixels = examples[index], photo.pixels(_MAX_SIDE)
@@ -79,7 +80,7 @@ def run_trials(
         if old_prints:
             pixels = scans.black_and_white_print(to_rgb(pixels))
         border = (pixels.shape[1] - inner) / 2
-        for needed in range(4):
+        for needed in range(4) if every_turn else [index % 4]:
             opinion, turn = judge(saved_turned(pixels, needed)), Orientation(needed)
             size = turn.size(pixels.shape[1], pixels.shape[0])
             boxes = np.reshape([turn.box(box, *size) for box in opinion.faces], (-1, 4))

@@ -31,7 +31,7 @@ class _FrozenDepthwise(torch.autograd.Function):
 def _convolve(conv: nn.Conv2d, x: torch.Tensor) -> Any:
     if not conv.training:
         return nn.Conv2d.forward(conv, x)
-    return _FrozenDepthwise.apply(x, conv.weight, conv.stride[0])  # type: ignore[no-untyped-call]
+    return _FrozenDepthwise.apply(x, conv.weight, conv.stride[0])
 
 
 def freeze_wide_depthwise(network: nn.Module) -> None:

@@ -1,6 +1,7 @@
 """Fine-tunes a whole-photo classifier of the four turns."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,13 +11,32 @@ from torch import nn
 from torch.nn import functional
 
 from model_build import scans
+from model_build.corpus import Example, read_photos
 from model_build.networks.depthwise import freeze_wide_depthwise
+from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
-from upright.arrays import Floats, Pixels
+from model_build.recipe import Recipe
+from model_build.steps import Arrays, Steps
+from upright.arrays import Pixels
+from upright.card import Look
 from upright.orientation import Orientation
-from upright.resample import resize
+from upright.resample import resize, to_rgb
 
+_FILE = "scene.onnx"
+LOOKS = [
+    Look(network=_FILE, side=side, quarters=quarters, mirrored=mirrored)
+    for side, quarters, mirrored in [
+        (128, 0, False),
+        (192, 2, True),
+        (192, 1, False),
+        (192, 3, True),
+    ]
+]
+_SIDES = 128, 160, 192
+_THUMBNAIL = 256
 _BATCH = 48
+_PORTRAIT_WEIGHT = 0.4
+"""Photos with published faces are drawn less often: they are easy, and faces settle them."""
 
 
 class SceneNetwork(nn.Module):
@@ -74,26 +94,43 @@ def _texture(side: int, rng: np.random.Generator) -> Pixels:
     return scans.recolour(resize(noise.clip(0, 255).astype(np.uint8), side, side), rng)
 
 
-def train_scene(
-    thumbnails: Pixels,
-    weights: Floats,
-    *,
-    backbone: str,
-    pretrained: bool,
-    sides: tuple[int, ...],
-    steps: int,
-    checkpoint: Path,
-    seed: int,
-) -> SceneNetwork:
-    """Fit on upright square `thumbnails`, drawn in proportion to `weights`, at each of `sides`."""
-    torch.manual_seed(seed)
-    network = SceneNetwork(backbone, pretrained=pretrained)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+def _thumbnails(examples: Sequence[Example]) -> Arrays:
+    pixels = np.zeros((len(examples), _THUMBNAIL, _THUMBNAIL, 3), np.uint8)
+    readable = np.zeros(len(examples), bool)
+    for index, photo in read_photos([each.path for each in examples], "thumbnails", _THUMBNAIL):
+        pixels[index] = to_rgb(resize(photo.pixels(_THUMBNAIL * 4 // 3), _THUMBNAIL, _THUMBNAIL))
+        readable[index] = True
+    return {"pixels": pixels, "readable": readable}
+
+
+class _Served(nn.Module):
+    """The network as the service calls it: bytes, N x side x side x 3, to log-probabilities."""
+
+    def __init__(self, network: SceneNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return functional.log_softmax(self.network(pixels.float().permute(0, 3, 1, 2)), 1)
+
+
+def build_scene(
+    examples: Sequence[Example], recipe: Recipe, steps: Steps
+) -> tuple[dict[str, bytes], list[Look]]:
+    """The network by file name, and how to use it. More steps go on from an earlier run's."""
+    saved = steps.run("thumbnails", partial(_thumbnails, examples))
+    thumbnails = saved["pixels"]
+    weights = saved["readable"] * [
+        0.0 if each.held_out else _PORTRAIT_WEIGHT if each.published else 1.0 for each in examples
+    ]
     shares = weights / weights.sum()
+    torch.manual_seed(recipe.seed)
+    network = SceneNetwork(recipe.backbone, pretrained=recipe.pretrained)
+    network.to(memory_format=torch.channels_last)
 
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
         # Small views are cheap, so the largest are kept for the later part of training.
-        side = int(rng.choice(sides[: 1 + int(min(1, progress * 1.6) * (len(sides) - 1) + 0.5)]))
+        side = int(rng.choice(_SIDES[: 1 + int(min(1, progress * 1.6) * (len(_SIDES) - 1) + 0.5)]))
         quarters = rng.integers(4, size=_BATCH)
         views = [
             Orientation(int(-needed % 4), rng.random() < 0.5).apply(
@@ -108,5 +145,18 @@ def train_scene(
         batch = torch.from_numpy(np.stack(views)).permute(0, 3, 1, 2).bfloat16()
         return functional.cross_entropy(network(batch).float(), targets)
 
-    fit(network, batch_loss, steps=steps, learning_rate=7e-4, checkpoint=checkpoint, seed=seed)
-    return network
+    checkpoint = steps.given(recipe.seed, recipe.backbone, recipe.pretrained).path("scene", ".pt")
+    fit(
+        network,
+        batch_loss,
+        steps=recipe.scene_steps,
+        learning_rate=7e-4,
+        checkpoint=checkpoint,
+        seed=recipe.seed,
+    )
+    rng = np.random.default_rng(recipe.seed)
+    samples = [
+        np.rot90(random_view(thumbnails[index], _SIDES[1], rng), index)[None].copy()
+        for index in rng.choice(len(shares), min(200, len(shares)), p=shares)
+    ]
+    return {_FILE: to_onnx(_Served(network), "pixels", [1, 2], samples, int8=True)}, LOOKS

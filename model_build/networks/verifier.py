@@ -70,7 +70,7 @@ def build_verifier(
         for name in ("faces", "shifts", "background")
     )
     torch.manual_seed(recipe.seed)
-    network = verifier_network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = verifier_network().to(memory_format=torch.channels_last)
     odds = np.arange(1.0, len(background) + 1)  # Cumulative.
     due = list(_RANK_BACKGROUND_AT)
 

@@ -1,7 +1,6 @@
 """The pipeline: bytes, picture, evidence, verdict, answer. The cheapest evidence comes first."""
 
 import os
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -95,12 +94,11 @@ class _Inquiry:
     def run(self) -> Result:
         options = self._options
         looks = [self._look] * (len(self._analyzer.card.looks) if options.evidence == "all" else 0)
-        always: list[Callable[[], None]]
         if options.faces:
             always, in_doubt = [*looks[:1], self._find_faces], looks[1:]
         else:
-            first, *in_doubt = [*looks[:1], self._find_large_faces, *looks[1:], self._find_faces]
-            always = [first]
+            steps = [*looks[:1], self._find_large_faces, *looks[1:], self._find_faces]
+            always, in_doubt = steps[:1], steps[1:]
         for step in always:
             step()
         for step in in_doubt:

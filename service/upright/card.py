@@ -65,10 +65,16 @@ class Card(_Part):
     sigmoid: Sigmoid = Field(description="Layer 2's.")
     wide_gate: Gate = Field(description="For turns that the photo may well have.")
     narrow_gate: Gate = Field(description="For turns that other evidence has made unlikely.")
-    verifier_sigmoid: Sigmoid | None = Field(None, description="Null without a verifier.")
-    looks: list[Look] = Field([], description="In the order taken. Empty without a scene network.")
+    verifier_sigmoid: Sigmoid | None = Field(default=None, description="Null without a verifier.")
+    looks: list[Look] = Field(
+        default=[], description="In the order taken. Empty without a scene network."
+    )
     fusion: list[Fusion] = Field(description="After 0, 1, 2... looks.")
-    svm_fusion: Fusion | None = Field(None, description="For layers 1 and 2 without the verifier.")
+    svm_fusion: Fusion | None = Field(
+        default=None, description="For layers 1 and 2 without the verifier."
+    )
     training_data: list[DataSet] = []
-    recipe: dict[str, str | bool | int | float | None] = Field({}, description="Training settings.")
-    files: dict[str, str] = Field({}, description="SHA-256 of the folder's other files.")
+    recipe: dict[str, str | bool | int | float | None] = Field(
+        default={}, description="Training settings."
+    )
+    files: dict[str, str] = Field(default={}, description="SHA-256 of the folder's other files.")

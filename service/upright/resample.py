@@ -1,4 +1,4 @@
-"""Resizing, shared by training and serving so that both see the same pixels."""
+"""Resizing and colour, shared by training and serving so that both see the same pixels."""
 
 from typing import cast
 
@@ -22,3 +22,7 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
         if not (across or down):
             return cast(Pixels, cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
         pixels = halve(pixels, across=across, down=down)
+
+
+def to_rgb(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 3 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))

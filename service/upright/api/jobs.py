@@ -15,8 +15,9 @@ from upright.photo.decode import open_photo
 from upright.result import Result
 
 PREVIEW_SIDE = 640
-_TURNING_BYTES_PER_PIXEL = 12
-"""Turning pixels holds the picture, its turned copy and the copy read back."""
+_TURNING_BYTES_PER_PIXEL = 50
+"""Turning pixels holds the picture, its turned copy, an encoder and the copy read back."""
+_RETAGGED = ("JPEG", "PNG", "TIFF", "AVIF")
 
 
 class Jobs:
@@ -36,7 +37,7 @@ class Jobs:
     def fix(self, data: bytes, options: FixOptions) -> Fixed:
         photo = open_photo(data, self._limits)
         needed = self._analyzer.memory_needed(photo, options) + 2 * len(data)
-        if options.mode == "pixels" or photo.format != "JPEG":
+        if options.mode == "pixels" or photo.format not in _RETAGGED:
             needed += _TURNING_BYTES_PER_PIXEL * photo.width * photo.height
         del photo
         with self._memory.hold(needed):

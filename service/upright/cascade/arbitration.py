@@ -24,7 +24,7 @@ def arbitrate(
         extent = max(extent, boxes[i, 0] + boxes[i, 2], boxes[i, 1] + boxes[i, 3])
     scale = (_GRID - 1) / extent
     heads = np.zeros((_GRID, _GRID), np.intp)
-    links = [(0, 0)]  # A winner, and the next link of the same square. Link 0 ends a chain.
+    links = [(np.intp(0), 0)]  # A winner, and the next link in its square. Link 0 ends a chain.
     for i in order:
         if count == len(winners):
             break

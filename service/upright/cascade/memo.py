@@ -4,30 +4,36 @@ Each 19 x 19 window is masked to 283 pixels, has its best-fit plane subtracted, 
 equalised to the range 0-1. That is done for every window apart, so this scan is the slow one.
 """
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
 from upright.cascade.layers import Layers
-from upright.cascade.pyramid import Pyramid, Window, cut
+from upright.cascade.pyramid import Pyramid, Window
 from upright.cascade.simd import kernel
 
 SIDE, _SIZE, _PATCH = 19, 283, 31
 _INSET = (_PATCH - SIDE) // 2
 _BINS = 256
+_BLOCK = 64
+"""Windows that are equalised side by side, one to a vector lane."""
+_BAND = 2048
+"""About this many windows have their features in memory at once."""
 
 _DOWN, _ACROSS = np.mgrid[:SIDE, :SIDE] - SIDE // 2
 _RADII = (abs(_ACROSS) / 8.5) ** 3 + (abs(_DOWN) / 9.5) ** 3
 MASK = np.sort(_RADII, axis=None)[_SIZE - 1] >= _RADII
 """The memo gives only the number of pixels: this is an oval of 17 x 19 with that many."""
-_INSIDE = np.flatnonzero(MASK).astype(np.uintp)
-_X, _Y = ((axis[MASK] / np.linalg.norm(axis[MASK])).astype(np.float32) for axis in (_ACROSS, _DOWN))
+_X, _Y = _ACROSS[MASK].astype(np.float32), _DOWN[MASK].astype(np.float32)
+_XX, _YY = _X @ _X, _Y @ _Y
 
 
 class MemoScanner:
+    # CBCL's training faces have their eyes 9.9 pixels apart and 11.4 above the mouth.
     window: ClassVar = Window(
-        side=SIDE, patch=_PATCH, stride=1, overhang=3, face=24.0, levels_per_octave=4
+        side=SIDE, patch=_PATCH, stride=1, overhang=3, face=26.0, levels_per_octave=4
     )
     size: ClassVar = _SIZE
 
@@ -37,77 +43,107 @@ class MemoScanner:
     @staticmethod
     def describe(patches: Pixels) -> Floats:
         """Takes bare 19 x 19 windows as well as patches."""
-        inset = (patches.shape[1] - SIDE) // 2
-        return _describe(patches[:, inset : inset + SIDE, inset : inset + SIDE].copy())
+        inset, count = (patches.shape[1] - SIDE) // 2, len(patches)
+        by_pixel = patches[:, inset : inset + SIDE, inset : inset + SIDE][:, MASK].T.flatten()
+        return _describe(by_pixel, np.zeros(1, np.intp), np.arange(_SIZE) * count, count).T
 
     def scan(self, pyramid: Pyramid, floors: Floats) -> tuple[Ints, Floats]:
         layers = self._layers
-        linear = layers.linear.astype(np.float32)
         spots, scores = [np.empty((0, 4), np.int32)], [np.empty((0, 2), np.float32)]
-        for level, (rows, columns) in enumerate(pyramid.grids()):
-            start, pitch, _ = pyramid.table[level]
-            for turn in np.flatnonzero(floors[:, 0] < np.inf):
-                first = _first_layer(pyramid.pixels, start, pitch, rows, columns, turn, linear)
-                first += layers.linear_bias
-                places = np.argwhere(first > floors[turn, 0])
-                for part in np.array_split(places, 1 + len(places) // 8192):
-                    passed = np.insert(part, [0, 2], [level, turn], axis=1).astype(np.int32)
-                    second = layers.quadratic(self.describe(pyramid.patches(passed)))
+        # A half turn only reverses the features, so opposite turns share them.
+        weights = np.stack([layers.linear, layers.linear[::-1]])
+        wanted = np.flatnonzero(floors[:, 0] < np.inf)
+        for base in np.unique(wanted % 2):
+            for band, x in bands(pyramid, base):
+                for turn in wanted[wanted % 2 == base]:
+                    first = x @ weights[turn // 2] + layers.linear_bias
+                    passed = np.flatnonzero(first > floors[turn, 0])
+                    second = layers.quadratic(x.T[:: -1 if turn > 1 else 1].take(passed, 1).T)
                     kept = second > floors[turn, 1]
-                    spots.append(passed[kept])
-                    scores.append(np.column_stack([first[tuple(part.T)], second])[kept])
+                    spots.append(band[passed[kept]])
+                    spots[-1][:, 3] = turn
+                    scores.append(np.column_stack([first[passed[kept]], second[kept]]))
         return np.concatenate(spots), np.concatenate(scores, dtype=np.float32)
 
 
-@kernel
-def _equalise(window: Pixels, bins: Ints, shares: Floats, out: Floats) -> None:
-    """The features of a flat window. `bins` and `shares` are scratch space."""
-    for i in range(_SIZE):
-        out[i] = window[_INSIDE[i]]
-    mean = slope_x = slope_y = np.float32(0)
-    for i in range(_SIZE):  # The mask is symmetric, so the plane's three terms are orthogonal.
-        mean += out[i]
-        slope_x += out[i] * _X[i]
-        slope_y += out[i] * _Y[i]
-    shift = np.float32(_BINS / 2 + 0.5) - mean / np.float32(_SIZE)
-    for i in range(_SIZE):
-        level = np.int32(out[i] - slope_x * _X[i] - slope_y * _Y[i] + shift)
-        bins[i] = min(max(level, 0), _BINS - 1)
-    shares[:] = 0
-    for i in range(_SIZE):
-        shares[bins[i]] += np.float32(1)
-    darkest = shares[bins.min()]
-    scale, total = np.float32(1 / max(_SIZE - darkest, 1)), -darkest
-    for i in range(bins.min(), bins.max() + 1):
-        total += shares[i]
-        shares[i] = total * scale
-    for i in range(_SIZE):
-        out[i] = shares[bins[i]]
+def bands(pyramid: Pyramid, turn: int = 0, row_step: int = 1) -> Iterator[tuple[Ints, Floats]]:
+    """The spots and features of all windows in every `row_step`-th row, a few rows at a time."""
+    for level, (row_count, columns) in enumerate(pyramid.grids()):
+        start, pitch, _ = pyramid.table[level]
+        places = (_DOWN + _PATCH // 2) * pitch + _ACROSS + _PATCH // 2
+        offsets = np.rot90(places, -turn)[MASK]
+        all_rows, height = np.arange(0, row_count, row_step), 1 + _BAND // columns
+        for top in range(0, len(all_rows), height):
+            rows = all_rows[top : top + height]
+            spots = np.full((len(rows), columns, 4), (level, 0, 0, turn), np.int32)
+            spots[..., 1], spots[..., 2] = rows[:, None], np.arange(columns)
+            x = _describe(pyramid.pixels, start + rows * pitch, offsets, columns)
+            yield spots.reshape(-1, 4), x.T
 
 
 @kernel
-def _describe(windows: Pixels) -> Floats:
-    features = np.empty((len(windows), _SIZE), np.float32)
-    bins, shares = np.empty(_SIZE, np.uint8), np.empty(_BINS, np.float32)
-    for i in range(len(windows)):
-        _equalise(windows[i].reshape(-1), bins, shares, features[i])
+def _describe(pixels: Pixels, starts: Ints, offsets: Ints, run: int) -> Floats:
+    """283 x N. Pixel i of the k-th of `run` windows from a start is at start + k + offsets[i]."""
+    total = len(starts) * run
+    features = np.empty((_SIZE, total), np.float32)
+    block = np.zeros((_SIZE, _BLOCK), np.uint8)
+    ranks = np.empty((_BINS, _BLOCK), np.uint16)
+    for first in range(0, total, _BLOCK):
+        count, lane = min(_BLOCK, total - first), 0
+        while lane < count:
+            row, column = divmod(first + lane, run)
+            length = min(count - lane, run - column)
+            for i in range(_SIZE):
+                source = starts[row] + column + offsets[i]
+                for k in range(length):
+                    block[i, np.uintp(lane + k)] = pixels[np.uintp(source + k)]
+            lane += length
+        _subtract_planes(block)
+        scales = _rank_levels(block, ranks)
+        for i in range(_SIZE):
+            for k in range(count):
+                features[i, np.uintp(first + k)] = np.float32(ranks[block[i, k], k]) * scales[k]
     return features
 
 
 @kernel
-def _first_layer(
-    pixels: Pixels, start: int, pitch: int, rows: int, columns: int, turn: int, linear: Floats
-) -> Floats:
-    responses = np.zeros((rows, columns), np.float32)
-    windows = np.empty((columns, SIDE, SIDE), np.uint8)
-    for row in range(rows):
-        for column in range(columns):
-            corner = start + (row + _INSET) * pitch + column + _INSET
-            cut(pixels, corner, pitch, turn, windows[column])
-        features = _describe(windows)
-        for column in range(columns):
-            total = np.float32(0)
-            for i in range(_SIZE):
-                total += features[column, i] * linear[i]
-            responses[row, column] = total
-    return responses
+def _subtract_planes(block: Pixels) -> None:
+    """Replace each column by mid-grey plus its residual from the best-fit plane."""
+    shift, slope_x, slope_y = np.zeros((3, _BLOCK), np.float32)
+    for i in range(_SIZE):  # The mask is symmetric, so the plane's three terms are orthogonal.
+        for k in range(block.shape[1]):
+            value = np.float32(block[i, k])
+            shift[k] += value
+            slope_x[k] += value * _X[i]
+            slope_y[k] += value * _Y[i]
+    for k in range(block.shape[1]):
+        shift[k] = np.float32(_BINS / 2 + 0.5) - shift[k] / np.float32(_SIZE)
+        slope_x[k] /= _XX
+        slope_y[k] /= _YY
+    for i in range(_SIZE):
+        for k in range(block.shape[1]):
+            level = np.float32(block[i, k]) - slope_x[k] * _X[i] - slope_y[k] * _Y[i] + shift[k]
+            block[i, k] = np.int32(min(max(level, np.float32(0)), np.float32(_BINS - 1)))
+
+
+@kernel
+def _rank_levels(block: Pixels, ranks: Ints) -> Floats:
+    """For each column, count the pixels up to each level, less those of its darkest level.
+
+    Returns the factors that bring the counts to the range 0-1.
+    """
+    ranks[:] = 0
+    darkest = np.full(_BLOCK, _BINS - 1, np.uint8)
+    for i in range(_SIZE):
+        for k in range(_BLOCK):
+            ranks[block[i, k], k] += 1
+        for k in range(block.shape[1]):
+            darkest[k] = min(darkest[k], block[i, k])
+    for k in range(_BLOCK):
+        ranks[darkest[k], k] = 0
+    totals = np.zeros(_BLOCK, np.uint16)
+    for level in range(_BINS):
+        for k in range(block.shape[1]):
+            totals[k] += ranks[level, k]
+            ranks[level, k] = totals[k]
+    return np.float32(1) / np.maximum(totals, 1).astype(np.float32)

@@ -15,7 +15,7 @@ choose_target()  # Numba reads its settings as it is imported.
 import numba  # noqa: E402
 import numpy as np  # noqa: E402
 from llvmlite import ir  # noqa: E402
-from numba.core import cgutils, registry, types  # noqa: E402
+from numba.core import registry, types  # noqa: E402
 from numba.extending import intrinsic, models, register_model  # noqa: E402
 
 from upright.arrays import Floats  # noqa: E402
@@ -43,6 +43,11 @@ def aligned(values: Floats) -> Floats:
     return copy
 
 
+def _operation(typing_rule: Callable[..., Any]) -> Callable[..., Any]:
+    """Callers leave out the rule's first argument, which Numba supplies."""
+    return cast(Callable[..., Any], intrinsic(typing_rule))
+
+
 class _Lanes(types.Type):
     pass
 
@@ -53,7 +58,7 @@ _LANES = _Lanes("lanes")
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _REGISTER)
+        super().__init__(manager, kind, _REGISTER)  # type: ignore[no-untyped-call]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -61,7 +66,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(array.data, [args[1]])
 
 
-@intrinsic
+@_operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """LANES values of a contiguous float32 or uint8 array, from the flat `index` on."""
 
@@ -74,7 +79,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
+@_operation
 def spread(_: Any, array: Any, index: Any) -> Any:
     """The value at a flat `index` of a float32 array, in every lane."""
 
@@ -86,7 +91,7 @@ def spread(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
+@_operation
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args)
@@ -95,13 +100,13 @@ def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     return types.void(array, types.intp, _LANES), emit
 
 
-@intrinsic
+@_operation
 def zeros(_: Any) -> Any:
     return _LANES(), lambda *_: _REGISTER(None)
 
 
 def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
+    @_operation
     def apply(_: Any, a: Any, b: Any) -> Any:
         return _LANES(_LANES, _LANES), lambda _, builder, __, args: operation(builder, *args)
 
@@ -110,7 +115,7 @@ def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
 
 def _distance(builder: Any, a: Any, b: Any) -> Any:
     kind = ir.FunctionType(_REGISTER, [_REGISTER])
-    absolute = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f32")
+    absolute = builder.module.declare_intrinsic(f"llvm.fabs.v{LANES}f32", (), kind)
     return builder.call(absolute, [builder.fsub(a, b)])
 
 

@@ -30,7 +30,7 @@ def standardise(patches: Pixels) -> Floats:
     inset = side // 5
     out = np.empty((len(patches), 1, side, side), np.float32)
     for i in range(len(patches)):
-        total = squares = 0
+        total = squares = np.intp(0)
         for y in range(inset, side - inset):
             for x in range(inset, side - inset):
                 value = np.intp(patches[i, np.uintp(y), np.uintp(x)])
@@ -41,6 +41,6 @@ def standardise(patches: Pixels) -> Floats:
         scale = np.float32(1 / (np.sqrt(variance) + 4))
         source, target = patches[i].reshape(-1), out[i].reshape(-1)
         for k in range(len(source)):
-            value = (np.float32(source[k]) - mean) * scale
-            target[k] = min(max(value, np.float32(-4)), np.float32(4))
+            standard = (np.float32(source[k]) - mean) * scale
+            target[k] = min(max(standard, np.float32(-4)), np.float32(4))
     return out

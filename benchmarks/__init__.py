@@ -1,0 +1,1 @@
+"""Measurements of speed, load and accuracy. Each runs as `python -m benchmarks.NAME`."""

@@ -1,0 +1,117 @@
+"""Time from bytes to answer on one thread, interleaved with the peer; and how it scales.
+
+python -m benchmarks.speed [--photos 400] [--model DIR]
+"""
+
+import argparse
+import io
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+
+import cv2
+import numpy as np
+import skimage.data
+from PIL import Image
+
+from benchmarks import peers
+from benchmarks.photos import enlarged, spread, tiled, turned_photos
+from model_build.evaluation.trials import svm_layers_alone
+from upright.analyzer import Analyzer
+from upright.options import Options
+
+_BLOCK, _ROUNDS = 20, 3
+
+
+def race(runners: Sequence[Callable[[bytes], object]], photos: Sequence[bytes]) -> list[float]:
+    """Each runner's mean milliseconds a photo, in the median round. They take turns by blocks."""
+    seconds = np.zeros((_ROUNDS, len(runners)))
+    for run in runners:
+        run(photos[0])
+    for times in seconds:
+        for first in range(0, len(photos), _BLOCK):
+            for index, run in enumerate(runners):
+                start = perf_counter()
+                for photo in photos[first : first + _BLOCK]:
+                    run(photo)
+                times[index] += perf_counter() - start
+    return list(np.median(seconds, 0) * 1000 / len(photos))
+
+
+def stages(analyzer: Analyzer, photos: Sequence[bytes], *, faces: bool) -> str:
+    total: Counter[str] = Counter()
+    for photo in photos:
+        total.update(analyzer.analyze_timed(photo, Options.parse({"faces": faces}))[1])
+    names = "decode", "scene", "faces", "answer"
+    return " | ".join(f"{1000 * total[name] / len(photos):.2f}" for name in names)
+
+
+def against_the_peer(analyzer: Analyzer, count: int) -> None:
+    two_layers = Analyzer(svm_layers_alone(analyzer.model))
+    ways = {"faces and verdict": (analyzer, True), "`faces=false`": (analyzer, False)}
+    ways["layers 1 and 2 alone"] = two_layers, True
+    print("| Photos | Work | YuNet, ms | Upright, ms | Ratio | decode | scene | faces | answer |")
+    print("|---" * 9 + "|")
+    for name in ("fddb", "everyday"):
+        photos = turned_photos(peers.DATA / name, count)
+        runners = [partial(each.analyze, faces=faces) for each, faces in ways.values()]
+        peer, *ours = race([peers.yunet(), *runners], photos)
+        for (work, (each, faces)), ms in zip(ways.items(), ours, strict=True):
+            parts = stages(each, photos, faces=faces)
+            print(f"| {name} | {work} | {peer:.2f} | {ms:.2f} | {peer / ms:.2f}x | {parts} |")
+
+
+def draft(data: bytes) -> None:
+    image = Image.open(io.BytesIO(data))
+    image.draft(
+        "RGB", (640 * image.width // max(image.size), 640 * image.height // max(image.size))
+    )
+    image.load()
+
+
+def large_photos(analyzer: Analyzer) -> None:
+    paths = spread(peers.DATA / "fddb", 4) + spread(peers.DATA / "everyday", 4)
+    photos = [enlarged(path, 12, index % 4) for index, path in enumerate(paths)]
+    runners = [partial(analyzer.analyze, faces=faces) for faces in (False, True)]
+    times = race([draft, peers.yunet(), *runners], photos)
+    print(f"\n| 12 MP JPEG, {np.mean([len(p) for p in photos]) / 1e6:.1f} MB | ms | Of `draft` |")
+    print("|---|---|---|")
+    names = "Pillow's `draft` to 640 px", "YuNet", "`faces=false`", "faces and verdict"
+    for name, ms in zip(names, times, strict=True):
+        print(f"| {name} | {ms:.1f} | {ms / times[0]:.2f}x |")
+
+
+def hard_pictures(analyzer: Analyzer) -> None:
+    portrait = Image.fromarray(skimage.data.astronaut())  # type: ignore[no-untyped-call]
+    head, face = portrait.crop((144, 32, 304, 192)), portrait.crop((180, 75, 270, 170))
+    print("\n| Picture, `min_face_size=24` | Megapixels | Faces | ms | ms a megapixel |")
+    print("|---" * 5 + "|")
+    for name, tile in {
+        "crowd": head.resize((60, 60)),
+        "faces edge to edge": face.resize((26, 26)),
+    }.items():
+        for side in (1, 10**0.5):
+            across, down = (round(length * side / tile.width) for length in (480, 380))
+            photo, megapixels = tiled(tile, across, down), across * down * tile.width**2 / 1e6
+            analyze = partial(analyzer.analyze, min_face_size=24)
+            (ms,), found = race([analyze], [photo] * 3), len(analyze(photo).faces or [])
+            label = f"{name}, {across * down}"
+            print(f"| {label} | {megapixels:.2f} | {found} | {ms:.1f} | {ms / megapixels:.1f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--photos", type=int, default=400)
+    parser.add_argument("--model", type=Path)
+    arguments = parser.parse_args()
+    cv2.setNumThreads(0)
+    analyzer = Analyzer(arguments.model)
+    against_the_peer(analyzer, arguments.photos)
+    large_photos(analyzer)
+    hard_pictures(analyzer)
+
+
+if __name__ == "__main__":
+    main()
