@@ -17,6 +17,7 @@ from upright.cascade.simd import kernel
 SIDE, _SIZE, _PATCH = 19, 283, 31
 _INSET = (_PATCH - SIDE) // 2
 _BINS = 256
+_SCALE = np.float32(0.5 / (_SIZE - 1))
 _BLOCK = 64
 """Windows that are equalised side by side, one to a vector lane."""
 _BAND = 2048
@@ -87,7 +88,7 @@ def _describe(pixels: Pixels, starts: Ints, offsets: Ints, run: int) -> Floats:
     total = len(starts) * run
     features = np.empty((_SIZE, total), np.float32)
     block = np.zeros((_SIZE, _BLOCK), np.uint8)
-    ranks = np.empty((_BINS, _BLOCK), np.uint16)
+    ranks = np.empty((_BINS, _BLOCK), np.int16)
     for first in range(0, total, _BLOCK):
         count, lane = min(_BLOCK, total - first), 0
         while lane < count:
@@ -99,10 +100,10 @@ def _describe(pixels: Pixels, starts: Ints, offsets: Ints, run: int) -> Floats:
                     block[i, np.uintp(lane + k)] = pixels[np.uintp(source + k)]
             lane += length
         _subtract_planes(block)
-        scales = _rank_levels(block, ranks)
+        _rank_levels(block, ranks)
         for i in range(_SIZE):
             for k in range(count):
-                features[i, np.uintp(first + k)] = np.float32(ranks[block[i, k], k]) * scales[k]
+                features[i, np.uintp(first + k)] = np.float32(ranks[block[i, k], k]) * _SCALE
     return features
 
 
@@ -127,23 +128,19 @@ def _subtract_planes(block: Pixels) -> None:
 
 
 @kernel
-def _rank_levels(block: Pixels, ranks: Ints) -> Floats:
-    """For each column, count the pixels up to each level, less those of its darkest level.
+def _rank_levels(block: Pixels, ranks: Ints) -> None:
+    """For each level in each column, twice the mean rank of its pixels, counted from 0.
 
-    Returns the factors that bring the counts to the range 0-1.
+    With ties sharing their mean rank, a nearly flat window comes out mid-grey. Stretched to black
+    and white, it would lie far from all training data, where a quadratic SVM sees faces.
     """
     ranks[:] = 0
-    darkest = np.full(_BLOCK, _BINS - 1, np.uint8)
     for i in range(_SIZE):
         for k in range(_BLOCK):
             ranks[block[i, k], k] += 1
-        for k in range(block.shape[1]):
-            darkest[k] = min(darkest[k], block[i, k])
-    for k in range(_BLOCK):
-        ranks[darkest[k], k] = 0
-    totals = np.zeros(_BLOCK, np.uint16)
+    darker = np.zeros(_BLOCK, np.int16)
     for level in range(_BINS):
         for k in range(block.shape[1]):
-            totals[k] += ranks[level, k]
-            ranks[level, k] = totals[k]
-    return np.float32(1) / np.maximum(totals, 1).astype(np.float32)
+            tied = ranks[level, k]
+            ranks[level, k] = 2 * darker[k] + tied - 1
+            darker[k] += tied
