@@ -1,4 +1,4 @@
-"""python -m model_build train | evaluate"""
+"""python -m model_build train | evaluate | reproduce"""
 
 import argparse
 import sys
@@ -7,15 +7,24 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from model_build.recipe import Recipe
-from upright.errors import UprightError
+from upright.errors import BadOption, UprightError
+
+_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    from model_build.papers.system import paper_recipe, train_paper
     from model_build.train import train
     from upright.model import save_model
 
     given = {name: value for name, value in vars(arguments).items() if name in Recipe.model_fields}
-    model = train(arguments.folders, arguments.detector, Recipe(**given), arguments.work)
+    photos = arguments.folders, arguments.detector
+    if arguments.recipe == "paper":
+        model = train_paper(arguments.data, *photos, paper_recipe(given), arguments.work)
+    elif arguments.folders:
+        model = train(*photos, Recipe(**given), arguments.work)
+    else:
+        raise BadOption("Name at least one FOLDER of upright photos, or use --recipe paper.")
     save_model(model, arguments.output)
     print(f"Wrote the model to {arguments.output}")
 
@@ -26,13 +35,26 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     evaluate_folder(arguments)
 
 
+def _reproduce(arguments: argparse.Namespace) -> None:
+    from model_build.papers.reproduce import reproduce
+
+    reproduce(
+        arguments.data, arguments.output, arguments.work, arguments.row_step, arguments.photos
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m model_build")
     commands = parser.add_subparsers(required=True)
 
     train = commands.add_parser("train", help="train a model on folders of upright photos")
     train.set_defaults(run=_train)
-    train.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
+    train.add_argument("folders", type=Path, nargs="*", metavar="FOLDER")
+    train.add_argument(
+        "--recipe", choices=["photos", "paper"], default="photos",
+        help="paper: the memo's system, from CBCL; any FOLDER then only calibrates it",
+    )  # fmt: skip
+    train.add_argument("--data", type=Path, default=_DATA, help="holds CBCL, for --recipe paper")
     train.add_argument("--output", type=Path, default=Path("build/model"), help="the model folder")
     train.add_argument("--work", type=Path, default=Path("build/work"), help="keeps finished steps")
     train.add_argument("--detector", type=Path, help="a YuNet ONNX file, to model-label faces")
@@ -52,6 +74,20 @@ def _parser() -> argparse.ArgumentParser:
     )  # fmt: skip
     evaluate.add_argument("--old-prints", action="store_true", help="in grey, with a white border")
     evaluate.add_argument("--limit", type=int, help="use only this many photos, evenly spread")
+
+    papers = commands.add_parser("reproduce", help="redo the experiments of the two papers")
+    papers.set_defaults(run=_reproduce)
+    papers.add_argument(
+        "--data", type=Path, default=_DATA, help="holds cbcl, cmu_mit, fddb and everyday"
+    )
+    papers.add_argument("--output", type=Path, default=Path("build/papers"))
+    papers.add_argument(
+        "--work", type=Path, default=Path("build/work"), help="keeps finished steps"
+    )
+    papers.add_argument(
+        "--row-step", type=int, default=4, help="score background in one row of this many (4)"
+    )
+    papers.add_argument("--photos", type=int, default=283, help="to orient, of each set (283)")
     return parser
 
 

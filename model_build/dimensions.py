@@ -33,12 +33,19 @@ def choose_count(rule: Rule | int, faces: Floats, ranked: Floats, labels: Flags)
     return by_bic(spectrum(faces), len(faces)) if rule == "bic" else by_variance(spectrum(faces))
 
 
+def to_unit_range(z: Floats) -> Floats:
+    """Each feature from 0 to 1, unless it is constant but for rounding."""
+    spans = np.ptp(z, axis=0)
+    unit: Floats = (z - z.min(0)) / np.maximum(spans, 1e-3 * spans.max())
+    return unit
+
+
 def error_bound(z: Floats, labels: Flags) -> Bound:
     """n (n + 3) W(alpha) for a second-degree SVM on `z` (Serre et al., eq. 7).
 
     Each feature is first brought to the range 0-1, which is what bounds R^2 by 2p.
     """
-    unit = (z - z.min(0)) / np.maximum(np.ptp(z, axis=0), 1e-12)
+    unit = to_unit_range(z)
     svm = fit_kernel(unit, labels, polynomial(2), _HARD_MARGIN)
     errors = int(np.sum((svm.decide(unit) > 0) != labels))
     size = z.shape[1]

@@ -63,7 +63,8 @@ class KernelSvm:
 def fit_kernel(x: Floats, labels: Flags, kernel: Kernel, cost: float) -> KernelSvm:
     """Newton's method with an exact line search, which ends after finitely many steps."""
     x, signs = x.astype(float), np.where(labels, 1.0, -1.0)
-    beta, bias, scores = np.zeros(len(x)), 0.0, np.zeros(len(x))
+    beta, bias = np.zeros(len(x)), 0.0
+    scores: Floats = np.zeros(len(x))
     if len(x) > _COLD_START:
         scores = fit_kernel(x[::2], labels[::2], kernel, cost).decide(x)
     started = False
@@ -77,7 +78,7 @@ def fit_kernel(x: Floats, labels: Flags, kernel: Kernel, cost: float) -> KernelS
         step = 1.0
         if started:
             move, change = target_beta - beta, target - scores
-            along = move @ (scores - bias), move @ (change - svm.bias + bias)
+            along = float(move @ (scores - bias)), float(move @ (change - svm.bias + bias))
             step = _best_step(*along, 1 - signs * scores, signs * change, cost)
             if step < _TOLERANCE:
                 return svm
