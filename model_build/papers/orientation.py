@@ -31,8 +31,8 @@ def response_maps(system: Model, pyramid: Pyramid, level: int) -> Floats:
 
 
 def show_responses(system: Model, examples: Sequence[Example], output: Output) -> None:
-    """For the picture with the largest face, in the level that suits that face."""
-    example = max(examples, key=lambda example: example.faces[:, 2].max(initial=0))
+    """For the first picture with a face, in the level that suits its largest."""
+    example = next(example for example in examples if len(example.faces))
     photo = open_photo(example.path)
     view = View(full_pyramid(photo), example.faces, example.doubtful)
     level = int(np.median(framing(view, example.faces[example.faces[:, 2].argmax()])[:, 0]))

@@ -59,7 +59,9 @@ def show_bound(inputs: InputSet, train: Windows, output: Output) -> None:
     bounds = error_bounds(inputs(train.x), train.labels)[::-1]
     separable = [bound for bound in bounds if not bound.training_errors]
     with output.figure("memo-fig5-bound") as (axes,):
-        axes.loglog([each.features for each in separable], [each.value for each in separable], "o-")
+        axes.semilogy(
+            [each.features for each in separable], [each.value for each in separable], "o-"
+        )
         axes.set(xlabel="ranked PCA features", ylabel="n (n + 3) W")
     output.table("memo-fig5-bound", "Figure 5: the error bound", [b._asdict() for b in bounds])
 
