@@ -13,7 +13,7 @@ from model_build.steps import Arrays
 from upright.analyzer import SCENE_SIDE, Analyzer
 from upright.arrays import Flags, Floats
 from upright.card import Fusion, Sigmoid
-from upright.finder import log_sizes, min_face_size
+from upright.finder import min_face_size
 from upright.photo.decode import open_photo
 from upright.resample import to_rgb
 from upright.scene import brightest_side_up
@@ -24,9 +24,9 @@ _PRIOR = 0.05
 """A light pull of the weights towards 0, which keeps them finite on separable data."""
 
 
-def fit_sigmoid(scores: Floats, labels: Flags, sizes: Floats | float = 0) -> Sigmoid:
+def fit_sigmoid(scores: Floats, labels: Flags) -> Sigmoid:
     """Minimises the cross-entropy of eq. 15 in Popovici and Thiran."""
-    inputs = np.column_stack(np.broadcast_arrays(scores, 1.0, sizes))
+    inputs = np.column_stack([scores, np.ones(len(scores))])
 
     def loss(point: Floats) -> tuple[float, Floats]:
         exponent = inputs @ point
@@ -34,14 +34,14 @@ def fit_sigmoid(scores: Floats, labels: Flags, sizes: Floats | float = 0) -> Sig
         gradient = (labels - expit(-exponent)) @ inputs
         return entropy + 1e-4 * point @ point, gradient + 2e-4 * point
 
-    alpha, beta, gamma = minimize(loss, [-1.0, 0.0, 0.0], jac=True).x
-    return Sigmoid(alpha=alpha, beta=beta, gamma=gamma)
+    alpha, beta = minimize(loss, [-1.0, 0.0], jac=True).x
+    return Sigmoid(alpha=alpha, beta=beta)
 
 
 def calibrate_faces(analyzer: Analyzer, examples: Sequence[Example]) -> Sigmoid:
     """The sigmoid for the model's last layer, fitted to its arbitrated upright detections."""
     examples = [example for example in examples if example.labelled]
-    scores, labels, sizes = [], [], []
+    scores, labels = [], []
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
         found, _ = analyzer.finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: 1.0})
@@ -49,8 +49,7 @@ def calibrate_faces(analyzer: Analyzer, examples: Sequence[Example]) -> Sigmoid:
         known = true | (best_overlap(found.boxes, example.doubtful) < 0.3)
         scores.append(found.scores[known])
         labels.append(true[known])
-        sizes.append(log_sizes(found.boxes, size)[known])
-    return fit_sigmoid(np.concatenate(scores), np.concatenate(labels), np.concatenate(sizes))
+    return fit_sigmoid(np.concatenate(scores), np.concatenate(labels))
 
 
 def gather_evidence(analyzer: Analyzer, examples: Sequence[Example], seed: int) -> Arrays:

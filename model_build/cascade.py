@@ -54,7 +54,7 @@ def train_layers(
         best = _best_by_face(
             kind.describe(around["patches"]) @ linear[0] + linear[1], around["face"]
         )
-        floor = min(0.0, float(np.quantile(best, 1 - recipe.linear_keeps)))
+        floor = min(0.0, float(np.quantile(best, 1 - recipe.mining_keeps)))
         return asdict(_second_layer(fitting, windows["faces"], linear, floor, recipe, steps))
 
     return Layers(**steps.given(layer_settings(recipe)).run("layers", fit)), around
@@ -62,7 +62,7 @@ def train_layers(
 
 def layer_settings(recipe: Recipe) -> dict[str, object]:
     """The settings on which the weights of layers 1 and 2 depend."""
-    later = "quadratic_keeps", "verifier_", "scene_", "backbone", "pretrained"
+    later = "linear_keeps", "quadratic_keeps", "verifier_", "scene_", "backbone", "pretrained"
     return {name: value for name, value in recipe if not name.startswith(later)}
 
 

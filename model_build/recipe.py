@@ -28,8 +28,11 @@ class Recipe(BaseModel):
     refit: bool = Field(True, description="fit layer 2 again after pruning")
     mining_rounds: int = Field(2, ge=0, description="rounds of hard-negative mining")
     mining_photos: int = Field(5000, ge=1, description="photos scanned in each round")
-    linear_keeps: float = Field(0.95, gt=0, le=1, description="share of faces that pass layer 1")
-    quadratic_keeps: float = Field(0.86, gt=0, le=1, description="share that pass both layers")
+    mining_keeps: float = Field(
+        0.95, gt=0, le=1, description="share of faces that pass layer 1 during training"
+    )
+    linear_keeps: float = Field(0.92, gt=0, le=1, description="share of faces that pass layer 1")
+    quadratic_keeps: float = Field(0.85, gt=0, le=1, description="share that pass both layers")
     verifier_steps: int = Field(0, ge=0, description="batches for the verifier; 0 for none")
     verifier_passes: int = Field(4, ge=1, description="views of each photo for the verifier")
     scene_steps: int = Field(0, ge=0, description="batches for the scene network; 0 for none")

@@ -45,7 +45,7 @@ def train(folders: Sequence[Path], detector: Path | None, recipe: Recipe, work: 
             model, svm_fusion=calibrate_verdict(model, held_out, recipe.seed).card.fusion[0]
         )
         loose = gate(
-            layers, *windows, recipe.linear_keeps, _MINING_KEEPS * recipe.linear_keeps, most=0
+            layers, *windows, recipe.mining_keeps, _MINING_KEEPS * recipe.mining_keeps, most=0
         )
         mining = amend(model, wide_gate=loose)
         onnx = build_verifier(examples, mining, recipe, steps.given(layer_settings(recipe)))

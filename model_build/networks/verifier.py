@@ -32,14 +32,14 @@ _RANK_BACKGROUND_AT = (0.06, 0.25, 0.55)
 
 
 def verifier_network() -> nn.Sequential:
-    """A patch of about 32 x 32 to a score and four box shifts."""
+    """A standardised patch to a score and four box shifts."""
 
     def block(inputs: int, outputs: int, side: int, stride: int) -> list[nn.Module]:
         conv = nn.Conv2d(inputs, outputs, side, stride, (side - 1) // 2, bias=False)
         return [conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
     return nn.Sequential(
-        *block(1, 16, 5, 2),
+        *block(4, 16, 3, 1),
         *block(16, 32, 3, 2),
         *block(32, 32, 3, 1),
         *block(32, 64, 3, 2),
@@ -99,7 +99,12 @@ def build_verifier(
         checkpoint=checkpoint,
         seed=recipe.seed,
     )
-    return to_onnx(network, "patches", [0], [standardise(faces[:2])], int8=False)
+    rng = np.random.default_rng(recipe.seed)
+    samples = [
+        standardise(np.concatenate([rng.choice(faces, 32), rng.choice(background, 32)]))
+        for _ in range(20)
+    ]
+    return to_onnx(network, "patches", [0], samples, int8=True)
 
 
 def _candidates(examples: Sequence[Example], model: Model, seed: list[int]) -> Arrays:

@@ -12,14 +12,10 @@ class _Part(BaseModel):
 
 
 class Sigmoid(_Part):
-    """p = 1 / (1 + exp(alpha * score + beta + gamma * log(face's size / picture's size))).
-
-    With gamma 0 this is eq. 14 of Popovici and Thiran. Large windows are few, and so seldom false.
-    """
+    """p = 1 / (1 + exp(alpha * score + beta)): eq. 14 of Popovici and Thiran."""
 
     alpha: float
     beta: float
-    gamma: float = 0
 
 
 class Gate(_Part):

@@ -35,12 +35,6 @@ def to_grey(pixels: Pixels) -> Pixels:
     return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
-def log_sizes(boxes: Floats, size: tuple[int, int]) -> Floats:
-    """The logarithm of each box's size, relative to the picture's."""
-    logs: Floats = np.log(boxes[:, 2] * boxes[:, 3] / (size[0] * size[1])) / 2
-    return logs
-
-
 class FaceFinder:
     def __init__(self, model: Model) -> None:
         card = model.card
@@ -65,5 +59,4 @@ class FaceFinder:
         for turn, probability in belief.items():
             floors[turn] = self._wide if probability >= _PLAUSIBLE else self._narrow
         found = self._detector.detect(to_grey(pixels), size, min_face, floors)
-        s = self._sigmoid
-        return found, -s.beta - s.alpha * found.scores - s.gamma * log_sizes(found.boxes, size)
+        return found, -self._sigmoid.beta - self._sigmoid.alpha * found.scores

@@ -56,7 +56,7 @@ def data(tmp_path_factory, cbcl, small):
 def test_the_recipe_builds_the_memos_shapes(system):
     assert system.layers.linear.shape == (283,)
     assert (system.layers.basis.shape, len(system.layers.terms)) == ((283, 60), 1000)
-    assert (system.card.recipe["recipe"], system.card.sigmoid.gamma) == ("paper", 0)
+    assert system.card.recipe["recipe"] == "paper"
     assert system.card.sigmoid.alpha < 0
     assert not system.networks
 

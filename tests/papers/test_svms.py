@@ -122,11 +122,10 @@ def test_assembled_layers_score_as_the_pruned_svm_does(rings):
     )
 
 
-@pytest.mark.parametrize("with_sizes", [False, True])
-def test_sigmoid_matches_logistic_regression(rings, with_sizes):
+def test_sigmoid_matches_logistic_regression(rings):
     x, labels = rings
-    inputs = np.column_stack([x[:, 1] ** 2, x[:, 3] * with_sizes])
-    reference = LogisticRegression(C=1e9, tol=1e-10).fit(inputs, labels)
-    sigmoid = fit_sigmoid(inputs[:, 0], labels, inputs[:, 1] if with_sizes else 0)
-    expected = [*-reference.coef_[0], -reference.intercept_[0]]
-    assert_allclose([sigmoid.alpha, sigmoid.gamma, sigmoid.beta], expected, rtol=5e-3, atol=1e-6)
+    scores = x[:, 1] ** 2
+    reference = LogisticRegression(C=1e9, tol=1e-10).fit(scores[:, None], labels)
+    sigmoid = fit_sigmoid(scores, labels)
+    expected = [-reference.coef_[0, 0], -reference.intercept_[0]]
+    assert_allclose([sigmoid.alpha, sigmoid.beta], expected, rtol=5e-3, atol=1e-6)

@@ -6,6 +6,8 @@ from upright.arrays import Floats, Pixels
 from upright.cascade.simd import kernel
 from upright.runtime import open_network
 
+_HALF = 16
+_LIMIT = np.float32(4)
 _BATCH = 64
 """Keeps the network's working memory within the cache, and the same for any crowd."""
 
@@ -25,10 +27,14 @@ class Verifier:
 
 @kernel
 def standardise(patches: Pixels) -> Floats:
-    """N x 1 x side x side, scaled so that the middle of each has mean 0 and deviation near 1."""
+    """N x 4 x 16 x 16, scaled so that the middle of each patch has mean 0 and deviation near 1.
+
+    The channels are the four pixels of each 2 x 2 block, as ONNX Runtime's quick 8-bit kernels
+    need channels in fours. A patch of 31 pixels repeats its last row and column.
+    """
     side = patches.shape[1]
     inset = side // 5
-    out = np.empty((len(patches), 1, side, side), np.float32)
+    out = np.empty((len(patches), 4, _HALF, _HALF), np.float32)
     for i in range(len(patches)):
         total = squares = np.intp(0)
         for y in range(inset, side - inset):
@@ -39,8 +45,10 @@ def standardise(patches: Pixels) -> Floats:
         mean = np.float32(total / (side - 2 * inset) ** 2)
         variance = max(squares / (side - 2 * inset) ** 2 - mean * mean, 0)
         scale = np.float32(1 / (np.sqrt(variance) + 4))
-        source, target = patches[i].reshape(-1), out[i].reshape(-1)
-        for k in range(len(source)):
-            standard = (np.float32(source[k]) - mean) * scale
-            target[k] = min(max(standard, np.float32(-4)), np.float32(4))
+        for phase in range(4):
+            for y in range(_HALF):
+                row = np.uintp(min(2 * y + phase // 2, side - 1))
+                for x in range(_HALF):
+                    grey = np.float32(patches[i, row, np.uintp(min(2 * x + phase % 2, side - 1))])
+                    out[i, phase, y, x] = min(max((grey - mean) * scale, -_LIMIT), _LIMIT)
     return out
