@@ -44,7 +44,7 @@ def calibrate_faces(analyzer: Analyzer, examples: Sequence[Example]) -> Sigmoid:
     scores, labels = [], []
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
-        found, _ = analyzer.finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: 1.0})
+        found, _ = analyzer.finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: True})
         true = match(found.boxes, example.faces)
         known = true | (best_overlap(found.boxes, example.doubtful) < 0.3)
         scores.append(found.scores[known])
@@ -64,9 +64,9 @@ def gather_evidence(analyzer: Analyzer, examples: Sequence[Example], seed: int) 
         if rng.random() < 0.2:
             pixels = scans.add_border(scans.recolour(pixels, rng), (rng.uniform(0, 0.08),) * 4)
         photo = open_photo(saved_turned(pixels, needed))
-        size, belief = (photo.width, photo.height), dict.fromkeys(range(4), 0.25)
+        size, thorough = (photo.width, photo.height), dict.fromkeys(range(4), True)
         found, log_odds = analyzer.finder.find(
-            photo.pixels(_SIDE), size, min_face_size(*size), belief
+            photo.pixels(_SIDE), size, min_face_size(*size), thorough
         )
         faces.append(np.roll(face_evidence(found.turns, log_odds), -needed, 0))
         small = photo.pixels(SCENE_SIDE)

@@ -79,7 +79,7 @@ def no_way_up():
         yield rng.integers(256, size=shape, dtype=np.uint8)
 
 
-@pytest.mark.parametrize("picture", no_way_up(), ids=lambda picture: str(picture.shape))
+@pytest.mark.parametrize("picture", list(no_way_up()), ids=lambda picture: str(picture.shape))
 @pytest.mark.parametrize("faces", [True, False])
 def test_blank_noise_and_texture_are_undecided(analyzer, picture, faces):
     result = analyzer.analyze(picture, faces=faces)

@@ -21,10 +21,12 @@ from upright.result import Result
 from upright.scene import Scene, brightest_side_up
 from upright.verdict import Evidence, face_evidence
 
-SETTLED = 0.997
+SETTLED = 0.98
 """At this confidence no further evidence is sought, unless `min_confidence` asks for more."""
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""
+_PLAUSIBLE = 0.1
+"""A turn at least this probable is searched for faint faces as well as clear ones."""
 _LARGE_FACE = 1 / 9
 """Of the longer side. A search for faces this large costs little."""
 
@@ -128,8 +130,10 @@ class _Inquiry:
     def _search(self, min_face: float) -> None:
         finder = self._analyzer.finder
         pixels = self._pixels(max(self._side, finder.side_needed(self._size, min_face)))
-        belief = {turn: self._belief[turn] for turn in self._evidence.turns}
-        self._found = found, log_odds = finder.find(pixels, self._size, min_face, belief)
+        # The scene leaves little for faint faces to add, unless they are wanted for themselves.
+        wanted = self._options.faces or not self._evidence.looks
+        thorough = {t: wanted and self._belief[t] >= _PLAUSIBLE for t in self._evidence.turns}
+        self._found = found, log_odds = finder.find(pixels, self._size, min_face, thorough)
         self._evidence.faces = face_evidence(found.turns, log_odds)
         self._belief = self._evidence.posterior()
         self._lap("faces")

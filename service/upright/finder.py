@@ -13,8 +13,6 @@ from upright.cascade.verifier import Verifier
 from upright.errors import BadOption
 from upright.model import VERIFIER, Model
 
-_PLAUSIBLE = 0.03
-"""A turn at least this probable is searched through the wide gate."""
 
 
 def min_face_size(width: int, height: int, asked: int | None = None) -> float:
@@ -49,14 +47,14 @@ class FaceFinder:
         return math.ceil(max(size) * self._detector.scanner.window.smallest_face / min_face)
 
     def find(
-        self, pixels: Pixels, size: tuple[int, int], min_face: float, belief: dict[int, float]
+        self, pixels: Pixels, size: tuple[int, int], min_face: float, thorough: dict[int, bool]
     ) -> tuple[Detections, Floats]:
-        """Detections at the turns in `belief`, and the log-odds of each if its turn is the photo's.
+        """Detections, and the log-odds of each if its turn is the photo's.
 
-        `belief` holds each turn's probability so far: unlikely ones are searched for clear faces.
+        `thorough` holds the turns to search: true for the wide gate, false for clear faces only.
         """
         floors = np.full((4, 2), np.inf)
-        for turn, probability in belief.items():
-            floors[turn] = self._wide if probability >= _PLAUSIBLE else self._narrow
+        for turn, wide in thorough.items():
+            floors[turn] = self._wide if wide else self._narrow
         found = self._detector.detect(to_grey(pixels), size, min_face, floors)
         return found, -self._sigmoid.beta - self._sigmoid.alpha * found.scores

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from upright.errors import BadOption
 
-MIN_CONFIDENCE = 0.9
+MIN_CONFIDENCE = 0.94
 """The default for reporting a verdict."""
 
 MIN_CONFIDENCE_TO_WRITE = 0.99
