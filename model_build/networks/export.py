@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from numpy.typing import NDArray
 from torch import nn
@@ -14,6 +15,8 @@ import upright.runtime  # noqa: F401  # Turns telemetry off before ONNX Runtime 
 
 # isort: split
 from onnxruntime import quantization
+
+_QUANTISED = ["Conv", "Relu", "Add"]
 
 
 class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -25,9 +28,16 @@ class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def to_onnx(
-    network: nn.Module, name: str, free_axes: list[int], samples: list[NDArray[Any]], *, int8: bool
+    network: nn.Module,
+    name: str,
+    free_axes: list[int],
+    samples: list[NDArray[Any]],
+    float_layers: int = 0,
 ) -> bytes:
-    """`name` is the input's. With `int8`, the activations' ranges are measured on `samples`."""
+    """The network with 8-bit convolutions, but for the first `float_layers`.
+
+    `name` is the input's. The ranges of the activations are measured on `samples`.
+    """
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         path = Path(folder, "network.onnx")
         torch.onnx.export(
@@ -38,16 +48,18 @@ def to_onnx(
             dynamic_axes={name: {axis: f"axis{axis}" for axis in free_axes}},
             dynamo=False,
         )
-        if int8:
-            quantization.quantize_static(
-                path,
-                path,
-                _Samples(name, samples),
-                op_types_to_quantize=["Conv", "Relu", "Add", "GlobalAveragePool"],
-                per_channel=True,
-                # 7-bit weights cannot overflow on x86 CPUs without VNNI, so all CPUs agree.
-                reduce_range=True,
-                activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True},
-            )
+        nodes = [node for node in onnx.load(path).graph.node if node.op_type in _QUANTISED]
+        first = [index for index, node in enumerate(nodes) if node.op_type == "Conv"][float_layers]
+        quantization.quantize_static(
+            path,
+            path,
+            _Samples(name, samples),
+            op_types_to_quantize=_QUANTISED,
+            nodes_to_exclude=[node.name for node in nodes[:first]],
+            per_channel=True,
+            # 7-bit weights cannot overflow on x86 CPUs without VNNI, so all CPUs agree.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={"CalibMovingAverage": True},
+        )
         return path.read_bytes()

@@ -21,7 +21,6 @@ from upright.arrays import Pixels
 from upright.card import Look
 from upright.orientation import Orientation
 from upright.resample import resize, to_rgb
-from upright.scene import as_input
 
 _FILE = "scene.onnx"
 LOOKS = [
@@ -35,6 +34,8 @@ LOOKS = [
 ]
 _SIDES = 128, 160, 192
 _THUMBNAIL = 256
+_FLOAT_LAYERS = 2
+"""In 8 bits, these would cost more accuracy than all the others together."""
 _BATCH = 48
 _PORTRAIT_WEIGHT = 0.4
 """Photos with published faces are drawn less often: they are easy, and faces settle them."""
@@ -105,16 +106,11 @@ def _thumbnails(examples: Sequence[Example]) -> Arrays:
 
 
 class _Served(nn.Module):
-    """The network as the service calls it: RGBA bytes, N x side x side x 4, to log-probabilities.
-
-    The fourth channel has no weight. ONNX Runtime's quick 8-bit kernels need channels in fours.
-    """
+    """The network as the service calls it: bytes, N x side x side x 3, to log-probabilities."""
 
     def __init__(self, network: SceneNetwork) -> None:
         super().__init__()
         self.network = network
-        stem = network.get_submodule("fixed.0")
-        stem.weight = nn.Parameter(functional.pad(stem.get_parameter("weight"), (0, 0, 0, 0, 0, 1)))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return functional.log_softmax(self.network(pixels.float().permute(0, 3, 1, 2)), 1)
@@ -162,7 +158,7 @@ def build_scene(
     )
     rng = np.random.default_rng(recipe.seed)
     samples = [
-        as_input(np.rot90(random_view(thumbnails[index], _SIDES[1], rng), index).copy())
+        np.rot90(random_view(thumbnails[index], _SIDES[1], rng), index)[None].copy()
         for index in rng.choice(len(shares), min(200, len(shares)), p=shares)
     ]
-    return {_FILE: to_onnx(_Served(network), "pixels", [1, 2], samples, int8=True)}, LOOKS
+    return {_FILE: to_onnx(_Served(network), "pixels", [1, 2], samples, _FLOAT_LAYERS)}, LOOKS

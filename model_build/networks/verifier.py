@@ -104,7 +104,7 @@ def build_verifier(
         standardise(np.concatenate([rng.choice(faces, 32), rng.choice(background, 32)]))
         for _ in range(20)
     ]
-    return to_onnx(network, "patches", [0], samples, int8=True)
+    return to_onnx(network, "patches", [0], samples)
 
 
 def _candidates(examples: Sequence[Example], model: Model, seed: list[int]) -> Arrays:

@@ -14,20 +14,20 @@ from upright.cascade.detector import Detections
 from upright.finder import FaceFinder, min_face_size
 from upright.fixing import Fixed, fix_photo
 from upright.model import SHIPPED, Model, load_model
-from upright.options import Options
+from upright.options import MIN_CONFIDENCE, Options
 from upright.photo.decode import Limits, Photo, Source, open_photo
 from upright.photo.source import DEFAULT_LIMITS
 from upright.result import Result
 from upright.scene import Scene, brightest_side_up
 from upright.verdict import Evidence, face_evidence
 
-SETTLED = 0.98
-"""At this confidence no further evidence is sought, unless `min_confidence` asks for more."""
+_SETTLED_DOUBT = 0.3
+"""Work stops early only if the doubt left is this share of what `min_confidence` allows."""
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""
 _PLAUSIBLE = 0.1
 """A turn at least this probable is searched for faint faces as well as clear ones."""
-_LARGE_FACE = 1 / 9
+_LARGE_FACE = 1 / 12
 """Of the longer side. A search for faces this large costs little."""
 
 
@@ -96,21 +96,29 @@ class _Inquiry:
     def run(self) -> Result:
         options = self._options
         looks = [self._look] * (len(self._analyzer.card.looks) if options.evidence == "all" else 0)
-        if options.faces:
-            always, in_doubt = [*looks[:1], self._find_faces], looks[1:]
-        else:
-            steps = [*looks[:1], self._find_large_faces, *looks[1:], self._find_faces]
-            always, in_doubt = steps[:1], steps[1:]
-        for step in always:
-            step()
-        for step in in_doubt:
-            if max(self._belief) >= max(SETTLED, options.min_confidence):
+        search = self._find_faces if options.faces else self._find_large_faces
+        steps = [*looks[:1], search, *looks[1:]]
+        required = steps.index(search) + 1 if options.faces else 1
+        for index, step in enumerate(steps):
+            if index >= required and self._settled():
                 break
             step()
+        if not options.faces and max(self._belief) < max(MIN_CONFIDENCE, options.min_confidence):
+            self._find_faces()  # A last resort, as small faces need a finer decode.
         found = self._found if options.faces else None
         result = build_answer(self._photo, options, self._evidence, found, self._analyzer.model_id)
         self._lap("answer")
         return result
+
+    def _settled(self) -> bool:
+        confidence = max(self._belief)
+        doubt_allowed = (1 - max(MIN_CONFIDENCE, self._options.min_confidence)) * _SETTLED_DOUBT
+        if 1 - confidence > doubt_allowed:
+            return False
+        # A clear face that the scene does not back may be someone lying down.
+        return not self._evidence.looks or self._evidence.scene_backs(
+            self._belief.index(confidence)
+        )
 
     def _look(self) -> None:
         pixels, looks = self._pixels(self._side), self._evidence.looks

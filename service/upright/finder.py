@@ -14,7 +14,6 @@ from upright.errors import BadOption
 from upright.model import VERIFIER, Model
 
 
-
 def min_face_size(width: int, height: int, asked: int | None = None) -> float:
     """The smallest face width to look for in a picture."""
     longer = max(width, height)

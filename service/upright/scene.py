@@ -6,7 +6,7 @@ import cv2
 
 from upright.arrays import Floats, Pixels
 from upright.card import Look
-from upright.resample import resize
+from upright.resample import resize, to_rgb
 from upright.runtime import open_network
 
 _ROTATIONS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
@@ -27,15 +27,9 @@ class Scene:
             view = cast(Pixels, cv2.rotate(view, _ROTATIONS[quarters - 1]))
         if look.mirrored:
             view = cast(Pixels, cv2.flip(view, 1))
-        logs: Floats = self._sessions[look.network].run(None, {"pixels": as_input(view)})[0][0]
+        logs: Floats = self._sessions[look.network].run(None, {"pixels": to_rgb(view)[None]})[0][0]
         sign = -1 if look.mirrored else 1
         return logs[[sign * (turn - quarters) % 4 for turn in range(4)]]
-
-
-def as_input(view: Pixels) -> Pixels:
-    """1 x side x side x 4: RGBA."""
-    code = cv2.COLOR_GRAY2RGBA if view.ndim == 2 else cv2.COLOR_RGB2RGBA
-    return cast(Pixels, cv2.cvtColor(view, code))[None]
 
 
 def brightest_side_up(pixels: Pixels) -> int:

@@ -16,6 +16,8 @@ from upright.result import Reason
 
 _TELLING = 1.0
 """A lead in log-odds that counts as support for a turn."""
+_BACKING = 2.0
+"""A lead of the scene that further looks seldom overturn."""
 _NEAR_CHANCE = 1.6
 """A confidence below this many times the prior counts as no evidence."""
 _MAX_FACE_LOG_ODDS = 12.0
@@ -60,6 +62,9 @@ class Evidence:
             odds[turn] = math.exp(faces[turn] + scene[turn] - best)
         total = sum(odds)
         return [value / total for value in odds]
+
+    def scene_backs(self, turn: int) -> bool:
+        return self._lead(self.support()[1], turn) >= _BACKING
 
     def reason_for(self, turn: int) -> Reason:
         faces, scene = (self._lead(support, turn) for support in self.support())
