@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -64,3 +65,11 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
     edit_card(folder, format_version=99, something_new=1)
     with pytest.raises(BadModel, match=r"format 99.*Upgrade"):
         load_model(folder)
+
+
+def test_a_model_saved_in_format_1_still_serves(portrait):
+    """The folder is frozen: users hold ones like it, so never train it again."""
+    analyzer = upright.Analyzer(Path(__file__).parent / "data" / "format-1")
+    result = analyzer.analyze(portrait.rotate(90), min_confidence=0)
+    assert result.rotate_clockwise == result.faces[0].rotate_clockwise == 90
+    assert result.faces[0].upright_box.x == pytest.approx(178, abs=25)

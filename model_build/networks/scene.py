@@ -24,13 +24,9 @@ from upright.resample import resize, to_rgb
 
 _FILE = "scene.onnx"
 LOOKS = [
-    Look(network=_FILE, side=side, quarters=quarters, mirrored=mirrored)
-    for side, quarters, mirrored in [
-        (128, 0, False),
-        (192, 2, True),
-        (192, 1, False),
-        (192, 3, True),
-    ]
+    Look(network=_FILE, side=128, quarters=0, mirrored=False),
+    Look(network=_FILE, side=160, quarters=2, mirrored=True),
+    Look(network=_FILE, side=224, quarters=1, mirrored=False),
 ]
 _SIDES = 128, 160, 192
 _THUMBNAIL = 256

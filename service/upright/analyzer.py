@@ -21,7 +21,7 @@ from upright.result import Result
 from upright.scene import Scene, brightest_side_up
 from upright.verdict import Evidence, face_evidence
 
-_SETTLED_DOUBT = 0.3
+_SETTLED_DOUBT = 0.25
 """Work stops early only if the doubt left is this share of what `min_confidence` allows."""
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""

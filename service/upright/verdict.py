@@ -20,7 +20,8 @@ _BACKING = 2.0
 """A lead of the scene that further looks seldom overturn."""
 _NEAR_CHANCE = 1.6
 """A confidence below this many times the prior counts as no evidence."""
-_MAX_FACE_LOG_ODDS = 12.0
+_MAX_FACE_LOG_ODDS = 5.0
+"""However clear a face is, its owner may be lying down."""
 
 
 @kernel
