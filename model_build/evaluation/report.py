@@ -1,4 +1,4 @@
-"""`python -m model_build evaluate`: prints the figures, and writes them with curves and mistakes."""
+"""`python -m model_build evaluate`: prints the figures, and saves them with the curves."""
 
 import json
 from argparse import Namespace

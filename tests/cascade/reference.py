@@ -1,6 +1,7 @@
 """The window features in plain NumPy, a window at a time, written apart from the kernels."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 from upright.cascade.memo import MASK
 
@@ -27,8 +28,7 @@ def memo(patch):
     values = patch[6:25, 6:25][MASK].astype(float)
     plane = np.column_stack([*np.nonzero(MASK), np.ones(283)])
     levels = np.floor(values - plane @ np.linalg.lstsq(plane, values)[0] + 0.5).clip(-128, 127)
-    ranks = (levels[:, None] >= levels).sum(1)
-    return (ranks - ranks.min()) / max(283 - ranks.min(), 1)
+    return (rankdata(levels) - 1) / 282
 
 
 def window(pyramid, spot):
