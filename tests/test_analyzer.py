@@ -165,3 +165,21 @@ def test_serving_imports_nothing_of_training():
         "sys.exit(bool({'sklearn', 'torch', 'model_build'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_warming_up_leaves_no_kernel_to_compile(portrait, tmp_path):
+    """A read-only container could not cache one."""
+    portrait.save(tmp_path / "portrait.jpg")
+    script = """
+import gc, sys, numba, upright
+def compiled():
+    kernels = [each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher"]
+    return sum(len(kernel.signatures) for kernel in kernels)
+analyzer = upright.Analyzer()
+analyzer.warm_up()
+before = compiled()
+for options in ({}, {"faces": False, "evidence": "faces"}, {"turns": 2, "min_face_size": 500}):
+    analyzer.analyze(sys.argv[1], **options)
+assert compiled() == before > 0
+"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "portrait.jpg"]).returncode == 0

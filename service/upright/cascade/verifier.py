@@ -18,10 +18,10 @@ class Verifier:
 
     def judge(self, patches: Pixels) -> tuple[Floats, Floats]:
         """For upright patches: a score each, and N x 4 shifts for `Pyramid.boxes`."""
-        outputs = np.empty((len(patches), 5), np.float32)
+        inputs, outputs = standardise(patches), np.empty((len(patches), 5), np.float32)
         for start in range(0, len(patches), _BATCH):
-            inputs = {"patches": standardise(patches[start : start + _BATCH])}
-            outputs[start : start + _BATCH] = self._session.run(None, inputs)[0]
+            batch = {"patches": inputs[start : start + _BATCH]}
+            outputs[start : start + _BATCH] = self._session.run(None, batch)[0]
         return outputs[:, 0], outputs[:, 1:].clip(-1, 1)
 
 
