@@ -34,6 +34,7 @@ class Example:
     path: Path
     data_set: str
     published: bool
+    model_labelled: bool
     labelled: bool
     """False if nobody has looked for its faces: it then teaches only the scene and the verdict."""
     faces: Floats
@@ -90,7 +91,13 @@ def load_corpus(folders: Sequence[Path], detector: Path | None, steps: Steps) ->
         if detector is not None:
             detected = _detections(photos, detector, steps)
         examples += [
-            Example(path, folder.resolve().name, note is not None, *_labels(note, found))
+            Example(
+                path,
+                folder.resolve().name,
+                note is not None,
+                found is not None and not (note and note.complete),
+                *_labels(note, found),
+            )
             for path, note, found in zip(photos, annotations, detected, strict=True)
         ]
     return examples

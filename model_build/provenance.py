@@ -19,11 +19,12 @@ _TERMS = {
 }
 
 
-def describe_data(examples: Sequence[Example], *, detector: bool) -> list[DataSet]:
+def describe_data(examples: Sequence[Example]) -> list[DataSet]:
     """An entry for each folder. Public sets are recognised by the folder's name."""
     data_sets = []
     for name, group in groupby(examples, lambda example: example.data_set):
         photos = list(group)
+        detector = any(photo.model_labelled for photo in photos)
         labels: Literal["published", "model-labelled", "published and model-labelled", "none"]
         if any(photo.published for photo in photos):
             labels = "published and model-labelled" if detector else "published"

@@ -35,7 +35,7 @@ def train(folders: Sequence[Path], detector: Path | None, recipe: Recipe, work: 
     windows = SCANNERS[recipe.window_features].describe(around["patches"]), around["face"]
     wide = gate(layers, *windows, recipe.linear_keeps, recipe.quadratic_keeps, most=0)
     model = uncalibrated(layers, recipe, wide, gate(layers, *windows, *_NARROW_KEEPS))
-    model = amend(model, training_data=describe_data(examples, detector=detector is not None))
+    model = amend(model, training_data=describe_data(examples))
     model = amend(model, sigmoid=calibrate_faces(Analyzer(model), held_out))
 
     if recipe.verifier_steps:

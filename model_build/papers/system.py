@@ -60,8 +60,7 @@ def train_paper(
         model = amend(model, sigmoid=calibrate_faces(Analyzer(model), examples))
         model = amend(
             calibrate_verdict(model, examples, recipe.seed),
-            training_data=model.card.training_data
-            + describe_data(examples, detector=detector is not None),
+            training_data=model.card.training_data + describe_data(examples),
         )
     return model
 

@@ -9,7 +9,7 @@ from upright.errors import BadOption
 MIN_CONFIDENCE = 0.94
 """The default for reporting a verdict."""
 
-MIN_CONFIDENCE_TO_WRITE = 0.99
+MIN_CONFIDENCE_TO_WRITE = 0.995
 """The default for turning a photo, where a mistake costs more."""
 
 
