@@ -11,10 +11,9 @@ import numpy as np
 from model_build.evaluation.trials import Judge, Opinion
 from model_build.yunet import YuNet
 from upright.arrays import Floats, Pixels
-from upright.finder import to_grey
 from upright.orientation import Orientation
 from upright.photo.decode import open_photo
-from upright.resample import resize, to_rgb
+from upright.resample import resize, to_grey, to_rgb
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SIDE = 320

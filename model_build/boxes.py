@@ -30,3 +30,9 @@ def match(found: Floats, truth: Floats) -> Flags:
         if table[index, claimed] >= FOUND_AT:
             true[index], table[:, claimed] = True, 0
     return true
+
+
+def grade(found: Floats, faces: Floats, doubtful: Floats) -> tuple[Flags, Flags]:
+    """Which of `found` are true, and which count at all: a false one on a doubtful box does not."""
+    true = match(found, faces)
+    return true, true | (best_overlap(found, doubtful) < 0.3)

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from model_build import scans
-from model_build.boxes import best_overlap, match
+from model_build.boxes import grade
 from model_build.corpus import Example, read_photos, saved_turned
 from model_build.steps import Arrays
 from upright.analyzer import SCENE_SIDE, Analyzer
@@ -45,8 +45,7 @@ def calibrate_faces(analyzer: Analyzer, examples: Sequence[Example]) -> Sigmoid:
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
         found, _ = analyzer.finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: True})
-        true = match(found.boxes, example.faces)
-        known = true | (best_overlap(found.boxes, example.doubtful) < 0.3)
+        true, known = grade(found.boxes, example.faces, example.doubtful)
         scores.append(found.scores[known])
         labels.append(true[known])
     return fit_sigmoid(np.concatenate(scores), np.concatenate(labels))
@@ -70,10 +69,8 @@ def gather_evidence(analyzer: Analyzer, examples: Sequence[Example], seed: int) 
         )
         faces.append(np.roll(face_evidence(found.turns, log_odds), -needed, 0))
         small = photo.pixels(SCENE_SIDE)
-        seen = [
-            analyzer.scene.look(small, look, brightest_side_up(small))
-            for look in analyzer.card.looks
-        ]
+        frame = brightest_side_up(small)
+        seen = [analyzer.scene.look(small, look, frame) for look in analyzer.card.looks]
         looks.append(np.roll(np.reshape(seen, (-1, 4)).T, -needed, 0))
     return {"faces": np.array(faces), "looks": np.array(looks)}
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from upright.arrays import Pixels
+from upright.resample import to_grey
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _SEPIA = np.array([1.12, 0.97, 0.76])
@@ -48,5 +49,5 @@ def add_grain(pixels: Pixels, deviation: float, rng: np.random.Generator) -> Pix
 
 
 def black_and_white_print(pixels: Pixels) -> Pixels:
-    """An RGB picture in grey, with a white border of 6% of its shorter side."""
-    return add_border(cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)), (0.06,) * 4)
+    """The picture in grey, with a white border of 6% of its shorter side."""
+    return add_border(to_grey(pixels), (0.06,) * 4)

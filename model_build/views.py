@@ -12,7 +12,8 @@ from model_build.boxes import best_overlap
 from model_build.corpus import Example, read_photos
 from upright.arrays import Flags, Floats, Ints, Pixels
 from upright.cascade.pyramid import FACE_HEIGHT, FACE_WIDTH, Pyramid, Window
-from upright.finder import min_face_size, to_grey
+from upright.finder import min_face_size
+from upright.resample import to_grey
 
 _DECODE_SIDE = 640
 _BACKGROUND_BELOW = 0.25

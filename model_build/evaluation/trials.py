@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from model_build import scans
-from model_build.boxes import best_overlap, match
+from model_build.boxes import grade
 from model_build.corpus import Example, read_photos, saved_turned
 from upright.analyzer import Analyzer
 from upright.arrays import Flags, Floats
 from upright.model import Model
 from upright.orientation import Orientation
-from upright.resample import to_rgb
 
 _MAX_SIDE = 2000
 """Larger photos are reduced, which leaves the analysis as it is: it needs no more."""
@@ -78,15 +77,14 @@ def run_trials(
         example, pixels = examples[index], photo.pixels(_MAX_SIDE)
         scale, inner = photo.width / pixels.shape[1], pixels.shape[1]
         if old_prints:
-            pixels = scans.black_and_white_print(to_rgb(pixels))
+            pixels = scans.black_and_white_print(pixels)
         border = (pixels.shape[1] - inner) / 2
         for needed in range(4) if every_turn else [index % 4]:
             opinion, turn = judge(saved_turned(pixels, needed)), Orientation(needed)
             size = turn.size(pixels.shape[1], pixels.shape[0])
             boxes = np.reshape([turn.box(box, *size) for box in opinion.faces], (-1, 4))
             boxes = (boxes - (border, border, 0, 0)) * scale
-            true = match(boxes, example.faces)
-            known = true | (best_overlap(boxes, example.doubtful) < 0.3)
+            true, known = grade(boxes, example.faces, example.doubtful)
             trials.append(
                 Trial(
                     example.path,

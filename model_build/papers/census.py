@@ -18,8 +18,8 @@ from model_build.views import View
 from upright.arrays import Floats, Ints
 from upright.cascade.memo import MemoScanner, bands
 from upright.cascade.pyramid import Pyramid
-from upright.finder import to_grey
 from upright.photo.decode import Photo
+from upright.resample import to_grey
 
 Scorer = Callable[[Floats], Floats]
 """From N x 283 grey values to classifiers x N scores."""

@@ -15,8 +15,8 @@ from model_build.corpus import Example, list_photos
 from upright.arrays import Flags, Floats, Pixels
 from upright.cascade.memo import SIDE, MemoScanner
 from upright.errors import UprightError
-from upright.finder import to_grey
 from upright.photo.decode import open_photo
+from upright.resample import to_grey
 
 _KINDS = {"faces": "face", "nonfaces": "non-face"}
 """The name in cbcl.npz, and the published folder."""

@@ -85,6 +85,7 @@ class _Inquiry:
         self._photo = source if isinstance(source, Photo) else open_photo(source, analyzer.limits)
         self._size = self._photo.width, self._photo.height
         self._min_face = min_face_size(*self._size, options.min_face_size)
+        self._goal = max(MIN_CONFIDENCE, options.min_confidence)
         self._evidence = Evidence(analyzer.card.fusion, range(0, 4, 4 // options.turns))
         self._belief = self._evidence.posterior()
         self._found: tuple[Detections, Floats] | None = None
@@ -103,7 +104,7 @@ class _Inquiry:
             if index >= required and self._settled():
                 break
             step()
-        if not options.faces and max(self._belief) < max(MIN_CONFIDENCE, options.min_confidence):
+        if not options.faces and max(self._belief) < self._goal:
             self._find_faces()  # A last resort, as small faces need a finer decode.
         found = self._found if options.faces else None
         result = build_answer(self._photo, options, self._evidence, found, self._analyzer.model_id)
@@ -112,7 +113,7 @@ class _Inquiry:
 
     def _settled(self) -> bool:
         confidence = max(self._belief)
-        doubt_allowed = (1 - max(MIN_CONFIDENCE, self._options.min_confidence)) * _SETTLED_DOUBT
+        doubt_allowed = (1 - self._goal) * _SETTLED_DOUBT
         if 1 - confidence > doubt_allowed:
             return False
         # A clear face that the scene does not back may be someone lying down.

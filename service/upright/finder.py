@@ -1,9 +1,7 @@
 """Looks for faces in a photo with one model: sizes, gates and calibration around the detector."""
 
 import math
-from typing import cast
 
-import cv2
 import numpy as np
 
 from upright.arrays import Floats, Pixels
@@ -12,6 +10,7 @@ from upright.cascade.scanner import SCANNERS
 from upright.cascade.verifier import Verifier
 from upright.errors import BadOption
 from upright.model import VERIFIER, Model
+from upright.resample import to_grey
 
 
 def min_face_size(width: int, height: int, asked: int | None = None) -> float:
@@ -26,10 +25,6 @@ def min_face_size(width: int, height: int, asked: int | None = None) -> float:
             f"The smallest allowed is {smallest}."
         )
     return asked
-
-
-def to_grey(pixels: Pixels) -> Pixels:
-    return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
 class FaceFinder:

@@ -26,3 +26,7 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
 
 def to_rgb(pixels: Pixels) -> Pixels:
     return pixels if pixels.ndim == 3 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))
+
+
+def to_grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))

@@ -1,15 +1,13 @@
 """Evidence from the whole picture, for photos whose faces do not settle the verdict."""
 
-from typing import cast
-
 import cv2
 
 from upright.arrays import Floats, Pixels
 from upright.card import Look
+from upright.orientation import Orientation
+from upright.photo.turning import turn_array
 from upright.resample import resize, to_rgb
 from upright.runtime import open_network
-
-_ROTATIONS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
 
 
 class Scene:
@@ -22,11 +20,8 @@ class Scene:
         `frame` is the picture's `brightest_side_up`.
         """
         quarters = (frame + look.quarters) % 4
-        view = resize(pixels, look.side, look.side)
-        if quarters:
-            view = cast(Pixels, cv2.rotate(view, _ROTATIONS[quarters - 1]))
-        if look.mirrored:
-            view = cast(Pixels, cv2.flip(view, 1))
+        shown = Orientation(quarters).then(Orientation(mirrored=look.mirrored))
+        view = turn_array(resize(pixels, look.side, look.side), shown)
         logs: Floats = self._sessions[look.network].run(None, {"pixels": to_rgb(view)[None]})[0][0]
         sign = -1 if look.mirrored else 1
         return logs[[sign * (turn - quarters) % 4 for turn in range(4)]]

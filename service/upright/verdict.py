@@ -74,10 +74,11 @@ class Evidence:
         return "faces" if faces > scene or not self.looks else "scene"
 
     def reason_for_doubt(self) -> Reason:
+        _, scene = self.support()
         backed = {
             turn
             for turn in self.turns
-            if self.faces[turn, 2] >= 0.9 or self._lead(self.support()[1], turn) >= _TELLING
+            if self.faces[turn, 2] >= 0.9 or self._lead(scene, turn) >= _TELLING
         }
         if len(backed) > 1:
             return "conflicting_evidence"

@@ -6,7 +6,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from upright.arrays import Pixels
 from upright.errors import BadOption, CannotCorrect, UprightError
 from upright.fixing import Method, Mode
 from upright.orientation import Orientation
@@ -14,6 +13,7 @@ from upright.photo.containers import DAMAGE, container_of, damaged
 from upright.photo.decode import Photo, open_photo
 from upright.photo.source import DEFAULT_LIMITS, Limits
 from upright.photo.turning import turn_array
+from upright.resample import to_grey
 from upright.result import DEGREES
 
 _LOSSY = frozenset({"JPEG", "AVIF", "HEIF"})
@@ -81,9 +81,5 @@ def _reads_back(
         return False
     if same_decode or method == "lossless":
         return np.array_equal(expected, actual)
-    difference = cv2.norm(_grey(expected), _grey(actual), cv2.NORM_L1)
+    difference = cv2.norm(to_grey(expected), to_grey(actual), cv2.NORM_L1)
     return difference <= _TOLERANCE * before.width * before.height
-
-
-def _grey(pixels: Pixels) -> Pixels:
-    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
