@@ -15,6 +15,7 @@ lint: .venv/.networks
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 
 test-networks: .venv/.networks
 	.venv/bin/python -m pytest tests/training/test_networks.py

@@ -10,12 +10,12 @@ from pathlib import Path
 import cv2
 
 from benchmarks import peers
-from model_build.corpus import load_corpus
+from model_build.data.corpus import load_corpus
 from model_build.evaluation.curves import draw_curves
 from model_build.evaluation.metrics import summarise
 from model_build.evaluation.trials import model_judge, run_trials
 from model_build.steps import Steps
-from upright.model import SHIPPED, load_model
+from upright.model.folder import SHIPPED, load_model
 
 _COLUMNS = {
     "two-way": "two_way_accuracy",

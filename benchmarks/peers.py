@@ -8,12 +8,12 @@ from typing import cast
 import cv2
 import numpy as np
 
+from model_build.data.yunet import YuNet
 from model_build.evaluation.trials import Judge, Opinion
-from model_build.yunet import YuNet
 from upright.arrays import Floats, Pixels
-from upright.orientation import Orientation
 from upright.photo.decode import open_photo
-from upright.resample import resize, to_grey, to_rgb
+from upright.photo.orientation import Orientation
+from upright.photo.resample import resize, to_grey, to_rgb
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SIDE = 320

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from model_build import scans
-from model_build.corpus import list_photos, saved_turned
+from model_build.data import scans
+from model_build.data.corpus import list_photos, saved_turned
 from upright.photo.decode import open_photo
-from upright.resample import resize, to_rgb
+from upright.photo.resample import resize, to_rgb
 
 
 def spread(folder: Path, count: int) -> list[Path]:

@@ -19,7 +19,7 @@ from PIL import Image
 from benchmarks import peers
 from benchmarks.photos import enlarged, spread, tiled, turned_photos
 from model_build.evaluation.trials import svm_layers_alone
-from upright.analyzer import Analyzer
+from upright.analysis.analyzer import Analyzer
 from upright.options import Options
 
 _BLOCK, _ROUNDS = 20, 3

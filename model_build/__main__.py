@@ -15,7 +15,7 @@ _DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def _train(arguments: argparse.Namespace) -> None:
     from model_build.papers.system import paper_recipe, train_paper
     from model_build.train import train
-    from upright.model import save_model
+    from upright.model.folder import save_model
 
     given = {name: value for name, value in vars(arguments).items() if name in Recipe.model_fields}
     photos = arguments.folders, arguments.detector

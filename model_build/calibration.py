@@ -6,18 +6,18 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from model_build import scans
-from model_build.boxes import grade
-from model_build.corpus import Example, read_photos, saved_turned
+from model_build.data import scans
+from model_build.data.corpus import Example, read_photos, saved_turned
+from model_build.faces.boxes import grade
 from model_build.steps import Arrays
-from upright.analyzer import SCENE_SIDE, Analyzer
+from upright.analysis.analyzer import SCENE_SIDE, Analyzer
+from upright.analysis.evidence import face_evidence
+from upright.analysis.scene import brightest_side_up
 from upright.arrays import Flags, Floats
-from upright.card import Fusion, Sigmoid
-from upright.finder import min_face_size
+from upright.faces.finder import min_face_size
+from upright.model.card import Fusion, Sigmoid
 from upright.photo.decode import open_photo
-from upright.resample import to_rgb
-from upright.scene import brightest_side_up
-from upright.verdict import face_evidence
+from upright.photo.resample import to_rgb
 
 _SIDE = 640
 _PRIOR = 0.05

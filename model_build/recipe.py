@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from model_build.dimensions import Rule
-from model_build.selection import TermOrder
+from model_build.faces.dimensions import Rule
+from model_build.faces.selection import TermOrder
 
 
 class Recipe(BaseModel):

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from model_build.calibration import calibrate_faces, fit_fusion, gather_evidence
-from model_build.cascade import gate, layer_settings, train_layers
-from model_build.corpus import Example, fingerprint, load_corpus
-from model_build.provenance import describe_data
+from model_build.data.corpus import Example, fingerprint, load_corpus
+from model_build.data.provenance import describe_data
+from model_build.faces.cascade import gate, layer_settings, train_layers
 from model_build.recipe import Recipe
 from model_build.steps import Steps
-from upright.analyzer import Analyzer
-from upright.card import Card, Fusion, Gate, Look, Sigmoid
-from upright.cascade.layers import Layers
-from upright.cascade.scanner import SCANNERS
-from upright.model import VERIFIER, Model
+from upright.analysis.analyzer import Analyzer
+from upright.faces.scanner import SCANNERS
+from upright.model.card import Card, Fusion, Gate, Look, Sigmoid
+from upright.model.folder import VERIFIER, Model
+from upright.model.svm_weights import SvmWeights
 
 _NARROW_KEEPS = 0.75, 0.66
 """The shares of faces that pass layer 1, and both layers, at a turn that is unlikely."""
@@ -63,7 +63,7 @@ def amend(model: Model, **fields: object) -> Model:
     return replace(model, card=model.card.model_copy(update=fields))
 
 
-def uncalibrated(layers: Layers, recipe: Recipe, wide: Gate, narrow: Gate) -> Model:
+def uncalibrated(layers: SvmWeights, recipe: Recipe, wide: Gate, narrow: Gate) -> Model:
     card = Card(
         window_features=recipe.window_features,
         pca_features=layers.basis.shape[1],

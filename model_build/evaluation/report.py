@@ -5,13 +5,13 @@ from argparse import Namespace
 
 import numpy as np
 
-from model_build.annotations import BadData
-from model_build.corpus import load_corpus
+from model_build.data.annotations import BadData
+from model_build.data.corpus import load_corpus
 from model_build.evaluation.curves import draw_curves
 from model_build.evaluation.metrics import summarise
 from model_build.evaluation.trials import model_judge, run_trials
 from model_build.steps import Steps
-from upright.model import SHIPPED, load_model
+from upright.model.folder import SHIPPED, load_model
 
 
 def evaluate_folder(arguments: Namespace) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from model_build import scans
-from model_build.boxes import grade
-from model_build.corpus import Example, read_photos, saved_turned
-from upright.analyzer import Analyzer
+from model_build.data import scans
+from model_build.data.corpus import Example, read_photos, saved_turned
+from model_build.faces.boxes import grade
+from upright.analysis.analyzer import Analyzer
 from upright.arrays import Flags, Floats
-from upright.model import Model
-from upright.orientation import Orientation
+from upright.model.folder import Model
+from upright.photo.orientation import Orientation
 
 _MAX_SIDE = 2000
 """Larger photos are reduced, which leaves the analysis as it is: it needs no more."""

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-import upright.runtime  # noqa: F401  # Turns telemetry off before ONNX Runtime loads.
+import upright.model.runtime  # noqa: F401  # Turns telemetry off before ONNX Runtime loads.
 
 # isort: split
 from onnxruntime import quantization

@@ -10,17 +10,17 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from model_build import scans
-from model_build.corpus import Example, read_photos
+from model_build.data import scans
+from model_build.data.corpus import Example, read_photos
 from model_build.networks.depthwise import freeze_wide_depthwise
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
 from upright.arrays import Pixels
-from upright.card import Look
-from upright.orientation import Orientation
-from upright.resample import resize, to_rgb
+from upright.model.card import Look
+from upright.photo.orientation import Orientation
+from upright.photo.resample import resize, to_rgb
 
 _FILE = "scene.onnx"
 LOOKS = [

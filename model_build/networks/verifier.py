@@ -9,19 +9,19 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from model_build import scans
-from model_build.boxes import overlaps
-from model_build.corpus import Example
+from model_build.data import scans
+from model_build.data.corpus import Example
+from model_build.faces.boxes import overlaps
+from model_build.faces.views import views
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
-from model_build.views import views
 from upright.arrays import Floats, Pixels
-from upright.cascade.detector import Detector
-from upright.cascade.scanner import SCANNERS
-from upright.cascade.verifier import standardise
-from upright.model import Model
+from upright.faces.detector import Detector
+from upright.faces.scanner import SCANNERS
+from upright.faces.verifier import standardise
+from upright.model.folder import Model
 
 _FACES, _BACKGROUND = 96, 160
 """In a batch."""

@@ -11,15 +11,15 @@ from itertools import product
 
 import numpy as np
 
-from model_build.boxes import best_overlap
-from model_build.corpus import Example, fingerprint, read_photos
+from model_build.data.corpus import Example, fingerprint, read_photos
+from model_build.faces.boxes import best_overlap
+from model_build.faces.views import View
 from model_build.steps import Arrays, Steps
-from model_build.views import View
 from upright.arrays import Floats, Ints
-from upright.cascade.memo import MemoScanner, bands
-from upright.cascade.pyramid import Pyramid
+from upright.faces.memo import MemoScanner, bands
+from upright.faces.pyramid import Pyramid
 from upright.photo.decode import Photo
-from upright.resample import to_grey
+from upright.photo.resample import to_grey
 
 Scorer = Callable[[Floats], Floats]
 """From N x 283 grey values to classifiers x N scores."""

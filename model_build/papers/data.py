@@ -9,14 +9,14 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from model_build.annotations import BadData, box_from_landmarks, read_lines, read_numbers
-from model_build.cascade import stack
-from model_build.corpus import Example, list_photos
+from model_build.data.annotations import BadData, box_from_landmarks, read_lines, read_numbers
+from model_build.data.corpus import Example, list_photos
+from model_build.faces.cascade import stack
 from upright.arrays import Flags, Floats, Pixels
-from upright.cascade.memo import SIDE, MemoScanner
 from upright.errors import UprightError
+from upright.faces.memo import SIDE, MemoScanner
 from upright.photo.decode import open_photo
-from upright.resample import to_grey
+from upright.photo.resample import to_grey
 
 _KINDS = {"faces": "face", "nonfaces": "non-face"}
 """The name in cbcl.npz, and the published folder."""

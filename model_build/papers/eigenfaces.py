@@ -7,9 +7,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from model_build.calibration import fit_sigmoid
-from model_build.dimensions import by_bic, by_variance, log_evidence, spectrum
-from model_build.kernel_svm import fit_kernel, polynomial, radial
-from model_build.layers import Projection, fit_pca
+from model_build.faces.dimensions import by_bic, by_variance, log_evidence, spectrum
+from model_build.faces.kernel_svm import fit_kernel, polynomial, radial
+from model_build.faces.layers import Projection, fit_pca
 from model_build.papers.data import Windows
 from model_build.papers.inputs import COST, as_window
 from model_build.papers.output import Output, Row

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 from sklearn.svm import SVC
 
-from model_build.layers import Projection, fit_pca
+from model_build.faces.layers import Projection, fit_pca
+from model_build.faces.selection import rank_features
+from model_build.faces.svm import QuadraticSvm
 from model_build.papers.data import Windows
-from model_build.selection import rank_features
-from model_build.svm import QuadraticSvm
 from upright.arrays import Flags, Floats, Ints
-from upright.cascade.memo import MASK
+from upright.faces.memo import MASK
 
 COST = 1.0
 """C, which the memo does not give."""

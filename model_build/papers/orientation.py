@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from model_build.corpus import Example, fingerprint
+from model_build.data.corpus import Example, fingerprint
 from model_build.evaluation import metrics
 from model_build.evaluation.trials import model_judge, run_trials
+from model_build.faces.views import View
 from model_build.papers.census import framing, full_pyramid
 from model_build.papers.output import Output, found_at
 from model_build.steps import Arrays, Steps
-from model_build.views import View
 from upright.arrays import Floats
-from upright.cascade.memo import MemoScanner
-from upright.cascade.pyramid import Pyramid
-from upright.model import Model
+from upright.faces.memo import MemoScanner
+from upright.faces.pyramid import Pyramid
+from upright.model.folder import Model
 from upright.photo.decode import open_photo
 
 _SHOWN = "two_way_accuracy", "four_way_accuracy", "right", "wrong", "undecided"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from time import process_time
 
-from model_build.corpus import Example, load_corpus
+from model_build.data.corpus import Example, load_corpus
 from model_build.papers import orientation, selecting, whole_images
 from model_build.papers.data import load_cbcl, load_cmu_mit
 from model_build.papers.eigenfaces import Study

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.stats import spearmanr
 from sklearn.metrics import auc, roc_curve
 
-from model_build.dimensions import error_bounds, to_unit_range
-from model_build.layers import prune
+from model_build.faces.dimensions import error_bounds, to_unit_range
+from model_build.faces.layers import prune
+from model_build.faces.selection import TermOrder, support_vectors
+from model_build.faces.svm import term_count
 from model_build.papers.data import Windows
 from model_build.papers.inputs import InputSet, as_window, fit_svm
 from model_build.papers.output import Output, Row, draw_roc, found_columns
-from model_build.selection import TermOrder, support_vectors
-from model_build.svm import term_count
 from upright.arrays import Flags, Floats
 
 _COMPARED = 60, 80, 100

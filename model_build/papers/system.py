@@ -5,24 +5,24 @@ from pathlib import Path
 
 import numpy as np
 
-from model_build.annotations import BadData
 from model_build.calibration import calibrate_faces, fit_sigmoid
-from model_build.cascade import gate
-from model_build.corpus import load_corpus
-from model_build.dimensions import choose_count
-from model_build.layers import Projection, assemble, prune
+from model_build.data.annotations import BadData
+from model_build.data.corpus import load_corpus
+from model_build.data.provenance import describe_data
+from model_build.faces.cascade import gate
+from model_build.faces.dimensions import choose_count
+from model_build.faces.layers import Projection, assemble, prune
+from model_build.faces.svm import fit_linear
 from model_build.papers.data import Windows, load_cbcl
 from model_build.papers.inputs import COST, fit_svm, rank_inputs
-from model_build.provenance import describe_data
 from model_build.recipe import Recipe
 from model_build.steps import Steps
-from model_build.svm import fit_linear
 from model_build.train import amend, calibrate_verdict, uncalibrated
-from upright.analyzer import Analyzer
-from upright.card import DataSet, Gate, Sigmoid
-from upright.cascade.layers import Layers
+from upright.analysis.analyzer import Analyzer
 from upright.errors import BadOption
-from upright.model import Model
+from upright.model.card import DataSet, Gate, Sigmoid
+from upright.model.folder import Model
+from upright.model.svm_weights import SvmWeights
 
 _SETTINGS = {
     "cost": COST,
@@ -82,7 +82,7 @@ def build_system(train: Windows, recipe: Recipe) -> Model:
     return amend(model, sigmoid=sigmoid, training_data=[cbcl], recipe=settings)
 
 
-def _fit_layers(train: Windows, projection: Projection, recipe: Recipe) -> Layers:
+def _fit_layers(train: Windows, projection: Projection, recipe: Recipe) -> SvmWeights:
     z = projection(train.x)
     svm = fit_svm(z, train.labels, recipe.cost)
     pruned = prune(svm, z, train.labels, recipe.quadratic_terms, recipe.term_order, None)

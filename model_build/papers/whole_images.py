@@ -6,20 +6,20 @@ from time import thread_time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from model_build.corpus import Example, read_photos
-from model_build.layers import assemble, prune
+from model_build.data.corpus import Example, read_photos
+from model_build.faces.layers import assemble, prune
+from model_build.faces.selection import TermOrder
+from model_build.faces.svm import term_count
 from model_build.papers.census import EDGES, LOWEST, full_pyramid, roc, take_census
 from model_build.papers.data import Windows
 from model_build.papers.inputs import InputSet, fit_svm, identity
 from model_build.papers.output import Curves, Output, Row, draw_roc, found_columns
-from model_build.selection import TermOrder
 from model_build.steps import Steps
-from model_build.svm import term_count
 from upright.arrays import Floats
-from upright.cascade.layers import Layers
-from upright.cascade.memo import MemoScanner
-from upright.cascade.pyramid import Pyramid
-from upright.model import Model
+from upright.faces.memo import MemoScanner
+from upright.faces.pyramid import Pyramid
+from upright.model.folder import Model
+from upright.model.svm_weights import SvmWeights
 
 _COUNTS = 20, 30, 40, 50, 60, 80, 100
 _GRADIENT, _FULL = "50 PCA grey/gradient", "283 grey, 40,469 terms"
@@ -139,7 +139,7 @@ def time_layers(
     output.facts("memo-timing", "Section 7.2: microseconds of CPU time a window", facts)
 
 
-def _microseconds(layers: Layers, floor: float, pyramids: Sequence[Pyramid]) -> float:
+def _microseconds(layers: SvmWeights, floor: float, pyramids: Sequence[Pyramid]) -> float:
     scanner, floors = MemoScanner(layers), np.full((4, 2), np.inf)
     floors[0, 0] = floor
     with threadpool_limits(1):

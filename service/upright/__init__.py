@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from upright.analyzer import Analyzer, analyze, fix
+    from upright.analysis.analyzer import Analyzer, analyze, fix
     from upright.client import Client
     from upright.errors import UprightError
     from upright.photo.decode import Limits
@@ -14,13 +14,13 @@ __all__ = ["Analyzer", "Client", "Limits", "Result", "UprightError", "analyze", 
 
 # Imported on first use, so that `upright --help` and the client load no numerical library.
 _HOMES = {
-    "Analyzer": "analyzer",
+    "Analyzer": "analysis.analyzer",
     "Client": "client",
     "Limits": "photo.decode",
     "Result": "result",
     "UprightError": "errors",
-    "analyze": "analyzer",
-    "fix": "analyzer",
+    "analyze": "analysis.analyzer",
+    "fix": "analysis.analyzer",
 }
 
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import httpx
 
 from upright.errors import BadOption, ServiceError, UprightError
-from upright.fixing import Fixed, FixOptions, Method
-from upright.options import Options
+from upright.options import FixOptions, Options
 from upright.photo.source import DEFAULT_LIMITS, Limits, Source, read_bytes
-from upright.result import Degrees, ImageInfo, Result
+from upright.result import Degrees, Fixed, ImageInfo, Method, Result
 
 if TYPE_CHECKING:
-    from upright.card import Card
+    from upright.model.card import Card
 
 _BATCH_BYTES = 32 << 20
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -52,8 +51,8 @@ class Client:
             trust_env=base.host not in _LOOPBACK,  # No proxy sees photos meant for this machine.
         )
 
-    def analyze(self, source: Source, **options: Any) -> Result:
-        query = _query(Options, options)
+    def analyze(self, source: Source, options: Options | None = None, **keywords: Any) -> Result:
+        query = _query(Options.parse(keywords, options), Options)
         data, info = self._upload(source)
         response = self._request("POST", "v1/analyze", params=query, content=data)
         with self._reading():
@@ -63,7 +62,7 @@ class Client:
         self, sources: Iterable[Source], *, batch_size: int = 32, **options: Any
     ) -> list[Result | UprightError]:
         """Each photo's answer or error, in order, with `batch_size` photos to a request."""
-        query = _query(Options, options)
+        query = _query(Options.parse(options), Options)
         if isinstance(sources, str | bytes):
             raise BadOption("sources: pass a list of photos; `analyze` takes a single one")
         answers: dict[int, Result | UprightError] = {}
@@ -83,8 +82,9 @@ class Client:
             answers |= self._send_batch(batch, query)
         return [answers[index] for index in range(len(answers))]
 
-    def fix(self, source: Source, **options: Any) -> Fixed:
-        query = _query(FixOptions, options)
+    def fix(self, source: Source, options: FixOptions | None = None, **keywords: Any) -> Fixed:
+        options = FixOptions.parse(keywords, options)
+        query = _query(options, FixOptions)
         data = read_bytes(source, self._limits)
         response = self._request("POST", "v1/fix", params={**query, "faces": False}, content=data)
         with self._reading():
@@ -92,14 +92,13 @@ class Client:
             method = cast(Method, response.headers["Upright-Method"])
             degrees = cast(Degrees, int(response.headers["Upright-Rotate-Clockwise"]))
         if query.get("faces"):  # They would not fit in a header.
-            shared = FixOptions.parse(options).model_dump(include=set(Options.model_fields))
-            result = self.analyze(data, **shared)
+            result = self.analyze(data, options)
         return Fixed(response.content, method, result, degrees)
 
     @property
     def card(self) -> "Card":
         """The card of the model that the service runs."""
-        from upright.card import Card
+        from upright.model.card import Card
 
         response = self._request("GET", "v1/model")
         with self._reading():
@@ -185,9 +184,15 @@ def _parse_url(url: str) -> httpx.URL:
     raise BadOption("url: give the service's address, such as http://localhost:8000")
 
 
-def _query(kind: type[Options], options: dict[str, Any]) -> dict[str, Any]:
-    """Only the options that were given, so that the service's defaults suit its model."""
-    return kind.parse(options).model_dump(exclude_unset=True, exclude_none=True)
+def _query(options: Options, route: type[Options]) -> dict[str, Any]:
+    """The options that were given, or whose defaults are not those of the `route`."""
+    given = {name: getattr(options, name) for name in route.model_fields}
+    return {
+        name: value
+        for name, value in given.items()
+        if value is not None
+        and (name in options.model_fields_set or value != route.model_fields[name].default)
+    }
 
 
 def _result(answer: object, info: ImageInfo | None) -> Result:

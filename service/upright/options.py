@@ -1,10 +1,13 @@
 """The options, declared once: keyword arguments, query parameters and flags all come from here."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from upright.errors import BadOption
+from upright.result import Degrees
+
+Mode = Literal["lossless", "pixels"]
 
 MIN_CONFIDENCE = 0.94
 """The default for reporting a verdict."""
@@ -40,10 +43,32 @@ class Options(BaseModel):
     )
 
     @classmethod
-    def parse(cls, values: dict[str, Any]) -> "Options":
-        """Validate `values`, raising `BadOption` with the name of each bad one."""
+    def parse(cls, values: dict[str, Any], checked: Self | None = None) -> Self:
+        """Validate `values`, raising `BadOption` with the name of each bad one.
+
+        They amend `checked`, which is returned as it is if there are none.
+        """
+        if checked is not None:
+            if not values:
+                return checked
+            values = checked.model_dump(exclude_unset=True) | values
         try:
             return cls.model_validate(values)
         except ValidationError as error:
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise BadOption("; ".join(causes)) from None
+
+
+class FixOptions(Options):
+    faces: bool = Field(False, description="True: list the faces too, which is slower.")
+    min_confidence: float = Field(
+        MIN_CONFIDENCE_TO_WRITE, ge=0, le=1, description="Below it the photo is not turned."
+    )
+    rotate_clockwise: Annotated[Degrees, BeforeValidator(_whole_number)] | None = Field(
+        None, description="Turn the picture, as displayed, by this much whatever the verdict."
+    )
+    mode: Mode = Field(
+        "lossless",
+        description="pixels: turn the pixels, for consumers that ignore tags. "
+        "JPEG, AVIF and HEIC are then compressed again.",
+    )

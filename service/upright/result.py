@@ -1,5 +1,6 @@
 """The answer: one shape for Python, HTTP and `--json`."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,6 +10,7 @@ Verdict = Literal["right_side_up", "upside_down", "sideways", "undecided"]
 Reason = Literal[
     "faces", "scene", "faces_and_scene", "no_evidence", "weak_evidence", "conflicting_evidence"
 ]
+Method = Literal["unchanged", "tag", "lossless", "reencoded"]
 DEGREES: tuple[Degrees, ...] = (0, 90, 180, 270)
 
 
@@ -54,3 +56,15 @@ class Result(_Frozen):
     faces: list[Face] | None = Field(description="Most probable first. Null when not asked for.")
     image: ImageInfo
     model: str = Field(description="A content hash of the model.")
+
+
+@dataclass(frozen=True)
+class Fixed:
+    data: bytes = field(repr=False)
+    method: Method
+    result: Result
+    """The analysis of the photo as it came in."""
+    rotate_clockwise: Degrees
+    """The turn that was applied."""
+    dropped: tuple[str, ...] = ()
+    """What the corrected file no longer holds, such as "motion video"."""

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.support import encode, free_port, running_server
 from upright.cli.arguments import parse
-from upright.fixing import FixOptions
+from upright.options import FixOptions
 
 
 def test_json_is_the_answer_plus_path(cli, put, analyzer):

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.support import encode
-from upright.analyzer import Analyzer
+from upright.analysis.analyzer import Analyzer
 from upright.options import MIN_CONFIDENCE_TO_WRITE
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import skimage.data
 
-from upright.resample import resize
+from upright.photo.resample import resize
 
 
 @pytest.fixture(scope="session")

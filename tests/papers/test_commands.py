@@ -13,7 +13,7 @@ from model_build.__main__ import main
 from model_build.papers.census import full_pyramid
 from model_build.papers.orientation import response_maps
 from tests.support import encode, running_server, turned
-from upright.model import load_model
+from upright.model.folder import load_model
 from upright.photo.decode import open_photo
 
 

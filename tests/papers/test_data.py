@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from model_build.annotations import BadData
+from model_build.data.annotations import BadData
 from model_build.papers.data import load_cbcl, load_cmu_mit, read_truth
 
 FACE = "10 10 20 10 15 16 11 21 15 21 19 21"

@@ -8,9 +8,9 @@ from sklearn.metrics import accuracy_score
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
-from model_build import dimensions
-from model_build.cascade import _best_features
-from model_build.layers import fit_pca
+from model_build.faces import dimensions
+from model_build.faces.cascade import _best_features
+from model_build.faces.layers import fit_pca
 from model_build.papers import eigenfaces
 from model_build.recipe import Recipe
 

@@ -10,12 +10,12 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
 from model_build.calibration import fit_sigmoid
-from model_build.kernel_svm import fit_kernel, polynomial, radial
-from model_build.layers import assemble, fit_pca, prune
+from model_build.faces.kernel_svm import fit_kernel, polynomial, radial
+from model_build.faces.layers import assemble, fit_pca, prune
+from model_build.faces.selection import margin_gradient, rank_features, rank_terms, support_vectors
+from model_build.faces.svm import fit_linear, fit_quadratic, term_count
 from model_build.papers.inputs import fit_svm
 from model_build.papers.selecting import pruning_errors
-from model_build.selection import margin_gradient, rank_features, rank_terms, support_vectors
-from model_build.svm import fit_linear, fit_quadratic, term_count
 
 
 def explicit(x):

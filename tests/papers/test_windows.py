@@ -9,16 +9,16 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from scipy import ndimage, stats
 
-from model_build.boxes import best_overlap
-from model_build.corpus import Example
+from model_build.data.corpus import Example
+from model_build.faces.boxes import best_overlap
+from model_build.faces.views import View
 from model_build.papers import census
 from model_build.papers.inputs import as_window, with_gradients
 from model_build.papers.whole_images import multiplications
 from model_build.steps import Steps
-from model_build.views import View
-from upright.cascade.layers import Layers
-from upright.cascade.memo import MASK, MemoScanner, bands
-from upright.cascade.pyramid import Pyramid
+from upright.faces.memo import MASK, MemoScanner, bands
+from upright.faces.pyramid import Pyramid
+from upright.model.svm_weights import SvmWeights
 from upright.photo.decode import open_photo
 
 describe = MemoScanner.describe
@@ -69,7 +69,9 @@ def test_the_scan_scores_each_turned_patch(turns):
     rng = np.random.default_rng(0)
     linear, mean, basis = (rng.normal(size=s).astype(np.float32) for s in (283, 283, (283, 1)))
     one = np.ones((), np.float32)
-    layers = Layers(linear - linear.mean(), one, mean, basis, np.array([[0, 1]]), one[None], one)
+    layers = SvmWeights(
+        linear - linear.mean(), one, mean, basis, np.array([[0, 1]]), one[None], one
+    )
     pyramid = pyramid_of(skimage.data.camera()[100:140, 200:270].copy())
     spots = all_spots(pyramid, turns)
     x = describe(pyramid.patches(spots))

@@ -29,9 +29,9 @@ from tests.photo.samples import (
 )
 from tests.support import encode
 from upright import errors
-from upright.photo import jpeg
 from upright.photo.correct import correct
 from upright.photo.decode import Limits, open_photo
+from upright.photo.formats import jpeg
 
 LOSSY = ("jpeg", "avif", "heif")
 NOISE = np.random.default_rng(0).integers(0, 1 << 16, (13, 21, 4), np.uint16)

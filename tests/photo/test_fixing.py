@@ -86,5 +86,5 @@ def test_only_files_can_be_fixed(analyzer, head):
 
 
 def test_the_options_load_no_imaging_library():
-    code = "import sys, upright.fixing; print({'PIL', 'cv2', 'numpy'} & set(sys.modules))"
+    code = "import sys, upright.options; print({'PIL', 'cv2', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -12,11 +12,11 @@ from PIL import Image
 from tests.photo.samples import FORMS, TAGGED, clockwise, sample, shown_by_pillow, tagged
 from tests.support import encode
 from upright.errors import UprightError
-from upright.orientation import Orientation
-from upright.photo import exif
 from upright.photo.correct import correct
 from upright.photo.decode import Limits, open_photo
-from upright.photo.turning import pack_rows, turn_array, turn_image, unpack_rows
+from upright.photo.formats import exif
+from upright.photo.orientation import Orientation
+from upright.photo.transpose import pack_rows, turn_array, turn_image, unpack_rows
 
 tags = st.integers(1, 8)
 sides = st.integers(1, 19)

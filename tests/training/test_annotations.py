@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
 
-from model_build.annotations import BadData, find_annotations
-from model_build.boxes import match
+from model_build.data.annotations import BadData, find_annotations
 from model_build.evaluation.metrics import calibration_error, credit, trade_off
+from model_build.faces.boxes import match
 
 FDDB, CALTECH = "FDDB-fold-01-ellipseList.txt", "WebFaces_GroundThruth.txt"
 

@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 
 import upright
-from model_build import cascade
 from model_build.__main__ import main
-from model_build.corpus import load_corpus
+from model_build.data.corpus import load_corpus
+from model_build.faces import cascade
 from model_build.steps import Steps
 from tests.support import encode, running_server, turned
-from upright.model import load_model
+from upright.model.folder import load_model
 
 TINY = ["--pca-features", "12", "--quadratic-terms", "50", "--mining-rounds", "1"]
 

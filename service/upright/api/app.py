@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from upright.analyzer import Analyzer
+from upright.analysis.analyzer import Analyzer
 from upright.api import download, openapi
 from upright.api.gate import Gate
 from upright.api.jobs import Jobs
@@ -23,7 +23,7 @@ from upright.api.observe import Observe
 from upright.api.routes import add_photo_routes
 from upright.api.schemas import Health
 from upright.api.settings import Settings
-from upright.card import Card
+from upright.model.card import Card
 
 _PAGE = Path(__file__).parent / "page"
 _PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from upright.fixing import Fixed
+from upright.result import Fixed
 
 HEADERS = {
     "Upright-Verdict": "The verdict on the photo as it was sent.",

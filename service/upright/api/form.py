@@ -8,7 +8,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from upright.errors import BadOption, BadUpload, TooManyFiles
-from upright.fixing import FixOptions
+from upright.options import FixOptions
 
 _MAX_OTHER_FIELDS = 32
 _MALFORMED = "The multipart form is malformed or cut short. Let your HTTP library build it."

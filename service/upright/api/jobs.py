@@ -5,14 +5,13 @@ from time import perf_counter
 
 from PIL import Image
 
-from upright.analyzer import Analyzer
+from upright.analysis.analyzer import Analyzer
 from upright.api.budget import Budget
 from upright.api.metrics import Metrics
 from upright.api.settings import Settings
-from upright.fixing import Fixed, FixOptions
-from upright.options import Options
+from upright.options import FixOptions, Options
 from upright.photo.decode import open_photo
-from upright.result import Result
+from upright.result import Fixed, Result
 
 PREVIEW_SIDE = 640
 _TURNING_BYTES_PER_PIXEL = 50

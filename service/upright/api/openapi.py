@@ -7,8 +7,7 @@ from starlette.responses import PlainTextResponse, Response
 from upright.api.download import HEADERS
 from upright.api.problems import MEDIA_TYPE, Problem
 from upright.api.schemas import BatchEntry
-from upright.fixing import FixOptions
-from upright.options import Options
+from upright.options import FixOptions, Options
 from upright.result import Result
 
 Json = dict[str, Any]

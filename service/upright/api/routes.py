@@ -24,8 +24,7 @@ from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess
 from upright.api.settings import Settings
 from upright.api.upload import Upload
 from upright.errors import BadOption
-from upright.fixing import FixOptions
-from upright.options import Options
+from upright.options import FixOptions, Options
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 _ENTRIES = TypeAdapter(list[BatchEntry])

@@ -65,7 +65,7 @@ def _load(settings: Settings) -> ASGIApp:
     # Imported here so that a supervisor never loads the numerical libraries.
     import cv2
 
-    from upright.analyzer import Analyzer
+    from upright.analysis.analyzer import Analyzer
     from upright.api.app import create_app
 
     cv2.setNumThreads(0)  # Photos are worked on side by side, one thread each.

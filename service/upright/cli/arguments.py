@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from upright.errors import BadOption
-from upright.fixing import FixOptions
-from upright.options import Options
+from upright.options import FixOptions, Options
 from upright.photo.source import DEFAULT_LIMITS
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)

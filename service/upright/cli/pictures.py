@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from upright.cli.terminal import percent
-from upright.orientation import Orientation
 from upright.photo.decode import Photo
+from upright.photo.orientation import Orientation
 from upright.result import Result
 
 ANNOTATION_SIDE, THUMBNAIL_SIDE = 2048, 176

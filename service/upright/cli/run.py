@@ -17,7 +17,7 @@ from upright.cli.terminal import heading, print_line, progress, say
 from upright.photo.source import Limits
 
 if TYPE_CHECKING:
-    from upright.analyzer import Analyzer
+    from upright.analysis.analyzer import Analyzer
     from upright.client import Client
 
 
@@ -72,7 +72,7 @@ def _engine(arguments: Namespace, limits: Limits, *, many: bool) -> "Analyzer | 
 
     import cv2
 
-    from upright.analyzer import Analyzer
+    from upright.analysis.analyzer import Analyzer
 
     cv2.setNumThreads(0)
     analyzer = Analyzer(arguments.model, limits)

@@ -8,7 +8,7 @@ from pathlib import Path
 from upright.cli import files
 from upright.cli.xmp import Area, Packet
 from upright.errors import FileRefused
-from upright.orientation import Orientation
+from upright.photo.orientation import Orientation
 from upright.result import Result
 
 _MAX_BYTES = 32 * 2**20

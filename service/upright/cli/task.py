@@ -8,13 +8,12 @@ from upright.cli import destinations
 from upright.cli.outcome import Correction, Job, Outcome, explain
 from upright.cli.terminal import answer_line, error_line
 from upright.errors import UprightError
-from upright.fixing import FixOptions
-from upright.options import Options
+from upright.options import FixOptions, Options
 from upright.photo.source import Limits, read_bytes
 from upright.result import Result
 
 if TYPE_CHECKING:
-    from upright.analyzer import Analyzer
+    from upright.analysis.analyzer import Analyzer
     from upright.client import Client
 
 

@@ -60,7 +60,7 @@ def container_of(data: bytes) -> ModuleType:
 
 @cache
 def _module(name: str) -> ModuleType:
-    return import_module(f"upright.photo.{name}")
+    return import_module(f"upright.photo.formats.{name}")
 
 
 def damaged(error: Exception) -> UprightError:

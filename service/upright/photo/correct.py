@@ -7,18 +7,27 @@ import cv2
 import numpy as np
 
 from upright.errors import BadOption, CannotCorrect, UprightError
-from upright.fixing import Method, Mode
-from upright.orientation import Orientation
+from upright.options import FixOptions, Mode
 from upright.photo.containers import DAMAGE, container_of, damaged
 from upright.photo.decode import Photo, open_photo
+from upright.photo.orientation import Orientation
+from upright.photo.resample import to_grey
 from upright.photo.source import DEFAULT_LIMITS, Limits
-from upright.photo.turning import turn_array
-from upright.resample import to_grey
-from upright.result import DEGREES
+from upright.photo.transpose import turn_array
+from upright.result import DEGREES, Fixed, Method, Result
 
 _LOSSY = frozenset({"JPEG", "AVIF", "HEIF"})
 _TOLERANCE = 12
 """Mean difference in grey levels that compressing again, or resampling chroma, may cause."""
+
+
+def fix_photo(data: bytes, result: Result, options: FixOptions, limits: Limits) -> Fixed:
+    """Turn the photo as `result` advises, or as the option `rotate_clockwise` says."""
+    degrees = options.rotate_clockwise
+    if degrees is None:
+        degrees = result.rotate_clockwise or 0
+    corrected, method = correct(data, degrees, options.mode, limits)
+    return Fixed(corrected, method, result, degrees)
 
 
 def correct(

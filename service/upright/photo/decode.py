@@ -4,13 +4,13 @@ import numpy as np
 from PIL import Image
 
 from upright.arrays import Pixels
-from upright.orientation import Orientation
 from upright.photo.containers import DAMAGE, container_of, damaged
 from upright.photo.in_memory import read_array, read_image
+from upright.photo.orientation import Orientation
 from upright.photo.raster import BAND_MEMORY
 from upright.photo.source import DEFAULT_LIMITS, Limits, Source, read_bytes
 from upright.photo.stored import Stored
-from upright.photo.turning import turn_array
+from upright.photo.transpose import turn_array
 
 __all__ = ["Limits", "Photo", "Source", "open_photo", "read_bytes"]
 

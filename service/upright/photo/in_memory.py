@@ -3,9 +3,9 @@
 from PIL import Image
 
 from upright.errors import EmptyPhoto, UnsupportedFormat
-from upright.orientation import Orientation
-from upright.photo import exif, xmp
 from upright.photo.containers import DAMAGE
+from upright.photo.formats import exif, xmp
+from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, Samples, reduce_image
 from upright.photo.source import Limits
 from upright.photo.stored import Stored

@@ -1,0 +1,105 @@
+"""Training windows, cut from the very pyramids that the service would scan."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from model_build.data import scans
+from model_build.data.corpus import Example, read_photos
+from model_build.faces.boxes import best_overlap
+from upright.arrays import Flags, Floats, Ints, Pixels
+from upright.faces.finder import min_face_size
+from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH, Pyramid, Window
+from upright.photo.resample import to_grey
+
+_DECODE_SIDE = 640
+_BACKGROUND_BELOW = 0.25
+_FACES_PER_VIEW = 10
+"""Keeps crowds from outweighing everything else."""
+
+
+@dataclass(frozen=True)
+class View:
+    """An upright photo's pyramid, and the boxes in it."""
+
+    pyramid: Pyramid
+    faces: Floats
+    doubtful: Floats
+
+    def background(self, spots: Ints) -> Flags:
+        """Which windows hold no upright face. A face seen at the wrong turn is background."""
+        boxes = self.pyramid.boxes(spots)
+        off_face = (best_overlap(boxes, self.faces) < _BACKGROUND_BELOW) | (spots[:, 3] != 0)
+        return cast(Flags, off_face & (best_overlap(boxes, self.doubtful) < _BACKGROUND_BELOW))
+
+    def random_spots(self, count: int, rng: np.random.Generator) -> Ints:
+        grids = self.pyramid.grids()
+        levels = rng.choice(len(grids), count, p=grids.prod(1) / grids.prod(1).sum())
+        columns = [levels, rng.integers(grids[levels]), rng.integers(4, size=count)]
+        return np.column_stack(columns).astype(np.int32)
+
+    def face_spots(self, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """The nearest window to some of the faces that the pyramid covers, and their boxes."""
+        window, table = self.pyramid.window, self.pyramid.table
+        faces = rng.permutation(self.faces)
+        scales = (table[:, 1:] - 2 * window.padding) / self.pyramid.size
+        misfit = abs(np.log2(np.outer(faces[:, 2:].prod(1), scales.prod(1)) / window.face**2)) / 2
+        levels = misfit.argmin(1)
+        centres = (faces[:, :2] + faces[:, 2:] / 2) * scales[levels]
+        places = np.rint((centres + window.padding - window.patch / 2) / window.stride)[:, ::-1]
+        spots = np.column_stack([levels, places, np.zeros(len(faces))]).astype(np.int32)
+        usable = self.inside(spots) & (misfit.min(1) < 0.55 / window.levels_per_octave)
+        return spots[usable][:_FACES_PER_VIEW], faces[usable][:_FACES_PER_VIEW]
+
+    def inside(self, spots: Ints) -> Flags:
+        grids = self.pyramid.grids()[spots[:, 0]]
+        return cast(Flags, ((spots[:, 1:3] >= 0) & (spots[:, 1:3] < grids)).all(1))
+
+    def shifts(self, spots: Ints, faces: Floats) -> Floats:
+        """What `Pyramid.boxes` needs to move each upright window onto its face."""
+        boxes = self.pyramid.boxes(spots)
+        moves = faces[:, :2] + faces[:, 2:] / 2 - boxes[:, :2] - boxes[:, 2:] / 2
+        sizes = boxes[:, 2:] / (FACE_WIDTH, FACE_HEIGHT)
+        return np.column_stack([moves / sizes, np.log(faces[:, 2:] / boxes[:, 2:])])
+
+
+def views(
+    examples: Sequence[Example], window: Window, task: str, rng: np.random.Generator | None
+) -> Iterator[View]:
+    """A view of each labelled photo: randomly varied, or without `rng` as the service sees it."""
+    examples = [example for example in examples if example.labelled]
+    for index, photo in read_photos([example.path for example in examples], task, _DECODE_SIDE):
+        size = photo.width, photo.height
+        grey, min_face = to_grey(photo.pixels(_DECODE_SIDE)), min_face_size(*size)
+        faces, doubtful = examples[index].faces, examples[index].doubtful
+        if rng is not None:
+            min_face *= 2 ** rng.uniform(-0.4, 0.3)
+            grey, (faces, doubtful) = _varied(grey, size, [faces, doubtful], rng)
+        pyramid = Pyramid(grey, window, size, min_face)
+        if len(pyramid.table):
+            yield View(pyramid, faces, doubtful)
+
+
+def _varied(
+    grey: Pixels, size: tuple[int, int], boxes: list[Floats], rng: np.random.Generator
+) -> tuple[Pixels, list[Floats]]:
+    """Perhaps mirrored, tilted or blurred, with the boxes moved to match."""
+    move = np.eye(2)
+    if rng.random() < 0.5:
+        grey, move = cast(Pixels, cv2.flip(grey, 1)), np.diag([-1.0, 1.0])
+    if rng.random() < 0.4:
+        degrees = rng.uniform(-18, 18)
+        grey, move = (
+            scans.skew(grey, degrees),
+            cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] @ move,
+        )
+    if rng.random() < 0.15:
+        grey = cast(Pixels, cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.8, 3)))
+    middle, moved = np.array(size) / 2, []
+    for each in boxes:
+        centres = (each[:, :2] + each[:, 2:] / 2 - middle) @ move.T + middle
+        moved.append(np.column_stack([centres - each[:, 2:] / 2, each[:, 2:]]))
+    return grey, moved

@@ -1,0 +1,217 @@
+"""Grey/gradient channels, and the scan of both SVM layers over them.
+
+Each 3 x 3 cell of pixels gives three values that brightness and contrast do not change:
+
+    0  |horizontal gradient| - |vertical gradient|, over the cell's mean gradient
+    1  the same for the two diagonals
+    2  the cell's grey less that of the 3 x 3 cells around, over their mean gradient, squashed
+
+A quarter turn permutes the cells and negates channels 0 and 1, so one set of channels serves all
+four turns: the weights are turned, not the picture.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+
+from upright.arrays import Floats, Ints, Pixels
+from upright.faces.jit.matmul import COLUMNS, ROWS, matmul
+from upright.faces.jit.simd import LANES, add, aligned, distance, kernel, load, store, zeros
+from upright.faces.pyramid import Pyramid, Window
+from upright.model.svm_weights import SvmWeights
+
+_CELL, _CELLS, _CHANNELS = 3, 8, 3
+_SIZE = _CHANNELS * _CELLS * _CELLS
+_BATCH = 64
+_DIAGONAL = np.float32(0.75)
+"""Diagonal differences span a longer distance."""
+_NOISE = np.float32(2 * _CELL * _CELL)
+"""Added to each cell's gradient, so that noise in flat areas stays small."""
+
+
+class ChannelScanner:
+    window: ClassVar = Window(
+        side=24, patch=32, stride=_CELL, overhang=6, face=20.0, levels_per_octave=2
+    )
+    size: ClassVar = _SIZE
+
+    def __init__(self, layers: SvmWeights) -> None:
+        features = layers.basis.shape[1]
+        width = -(-(features + 1) // COLUMNS) * COLUMNS
+        basis = np.pad(layers.basis, ((0, 0), (0, width - features)))
+        origin = -layers.mean @ basis
+        origin[features] = 1
+        self._weights = (
+            aligned(np.stack([_turned(layers.linear, turn) for turn in range(4)])),
+            float(layers.linear_bias),
+            aligned(np.stack([_turned(basis, turn) for turn in range(4)])),
+            aligned(origin),
+            aligned(np.pad(layers.matrix(), ((0, 0), (0, width - features - 1)))),
+        )
+
+    @staticmethod
+    def describe(patches: Pixels) -> Floats:
+        return _describe(patches)
+
+    def scan(self, pyramid: Pyramid, floors: Floats) -> tuple[Ints, Floats]:
+        return _scan(pyramid.pixels, pyramid.table, floors, *self._weights)
+
+
+def _turned(weights: Floats, turn: int) -> Floats:
+    """Weights that give a window needing `turn` the score that `weights` give it upright."""
+    planes = np.rot90(weights.reshape(_CHANNELS, _CELLS, _CELLS, -1), turn, (1, 2)).copy()
+    planes[:2] *= (-1) ** turn
+    return planes.reshape(weights.shape)
+
+
+@kernel
+def _cell_sums(pixels: Pixels, start: int, width: int, rows: int, columns: int) -> Floats:
+    """5 x cells: the sums of grey and of |gradient| along four directions."""
+    span = columns * _CELL
+    strips = np.empty((5, span), np.float32)
+    sums = np.empty((5, rows * columns), np.float32)
+    for row in range(rows):
+        for chunk in range(0, span, LANES):
+            x = min(chunk, span - LANES)
+            grey = across = down = falling = rising = zeros()
+            for y in range(_CELL):
+                above = start + (row * _CELL + y) * width + x + 1
+                at, below = above + width, above + 2 * width
+                grey = add(grey, load(pixels, at))
+                across = add(across, distance(load(pixels, at + 1), load(pixels, at - 1)))
+                down = add(down, distance(load(pixels, below), load(pixels, above)))
+                falling = add(falling, distance(load(pixels, below + 1), load(pixels, above - 1)))
+                rising = add(rising, distance(load(pixels, below - 1), load(pixels, above + 1)))
+            for index, values in enumerate((grey, across, down, falling, rising)):
+                store(strips, index * span + x, values)
+        for index in range(5):
+            for column in range(columns):
+                first = np.uintp(_CELL * column)
+                sums[index, np.uintp(row * columns + column)] = (
+                    strips[index, first]
+                    + strips[index, first + np.uintp(1)]
+                    + strips[index, first + np.uintp(2)]
+                )
+    return sums
+
+
+@kernel
+def _neighbourhoods(values: Floats, columns: int) -> Floats:
+    """Sums over 3 x 3 cells of a flat plane, by the index of their top left cell."""
+    tall = np.empty(len(values) - 2 * columns, np.float32)
+    middle, bottom = values[columns:], values[2 * columns :]
+    for i in range(len(tall)):
+        tall[i] = values[i] + middle[i] + bottom[i]
+    sums = np.empty(len(tall) - 2, np.float32)
+    for i in range(len(sums)):
+        sums[i] = tall[i] + tall[i + 1] + tall[i + 2]
+    return sums
+
+
+@kernel
+def _channels(pixels: Pixels, start: int, width: int, height: int) -> tuple[Floats, Ints, int]:
+    """The channels of a padded level, the steps to a window's features, and the cells in a row.
+
+    The window at (row, column) has the features planes.flat[row * cells + column + steps].
+    """
+    rows, columns = (height - 2) // _CELL, (width - 2) // _CELL
+    sums = _cell_sums(pixels, start, width, rows, columns)
+    gradient = np.empty(rows * columns, np.float32)
+    planes = np.zeros((_CHANNELS, rows * columns + COLUMNS), np.float32)
+    for i in range(len(gradient)):
+        diagonals = _DIAGONAL * (sums[3, i] + sums[4, i])
+        gradient[i] = np.float32(0.25) * (sums[1, i] + sums[2, i] + diagonals) + _NOISE
+    for i in range(len(gradient)):
+        scale = np.float32(0.7) / gradient[i]
+        planes[0, i] = scale * (sums[1, i] - sums[2, i])
+        planes[1, i] = scale * _DIAGONAL * (sums[3, i] - sums[4, i])
+    grey, contrast = sums[0, columns + 1 :], planes[2, columns + 1 :]
+    greys, gradients = _neighbourhoods(sums[0], columns), _neighbourhoods(gradient, columns)
+    for i in range(len(greys)):
+        excess = np.float32(1.2) * (np.float32(9) * grey[i] - greys[i])
+        contrast[i] = np.float32(1.3) * excess / (gradients[i] + abs(excess))
+    steps = np.empty(_SIZE, np.intp)
+    for k in range(_SIZE):
+        channel, y, x = k // (_CELLS * _CELLS), k // _CELLS % _CELLS, k % _CELLS
+        steps[k] = channel * planes.shape[1] + (y + 1) * columns + x + 1
+    return planes.reshape(-1), steps, columns
+
+
+@kernel
+def _describe(patches: Pixels) -> Floats:
+    features = np.empty((len(patches), _SIZE), np.float32)
+    side = patches.shape[1]
+    for i in range(len(patches)):
+        planes, steps, _ = _channels(patches.reshape(-1), i * side * side, side, side)
+        for k in range(_SIZE):
+            features[i, k] = planes[steps[k]]
+    return features
+
+
+@kernel
+def _second_layer(
+    planes: Floats, places: Ints, steps: Ints, basis: Floats, origin: Floats, matrix: Floats
+) -> Floats:
+    """Layer 2's scores at `places`, whose length is a multiple of ROWS."""
+    width = len(origin)
+    scores = np.empty(len(places), np.float32)
+    projected, weighted = (
+        np.empty((_BATCH, width), np.float32),
+        np.empty((_BATCH, width), np.float32),
+    )
+    lines, each = np.arange(max(_SIZE, _BATCH, width)) * width, np.arange(len(matrix))
+    for first in range(0, len(places), _BATCH):
+        count = min(_BATCH, len(places) - first)
+        matmul(planes, places[first:], steps, basis.reshape(-1), lines, projected[:count])
+        for i in range(count):
+            for j in range(0, width, LANES):
+                store(
+                    projected, i * width + j, add(load(projected, i * width + j), load(origin, j))
+                )
+        matmul(projected.reshape(-1), lines, each, matrix.reshape(-1), lines, weighted[:count])
+        for i in range(count):
+            total = np.float32(0)
+            for j in range(width):
+                total += projected[i, j] * weighted[i, j]
+            scores[first + i] = total
+    return scores
+
+
+@kernel
+def _scan(
+    pixels: Pixels,
+    table: Ints,
+    floors: Floats,
+    linear: Floats,
+    linear_bias: float,
+    basis: Floats,
+    origin: Floats,
+    matrix: Floats,
+) -> tuple[Ints, Floats]:
+    room = 4 * len(pixels) // (_CELL * _CELL)  # Pages that stay untouched cost nothing.
+    spots, scores, found = np.empty((room, 4), np.int32), np.empty((room, 2), np.float32), 0
+    turns, each = np.arange(4) * _SIZE, np.arange(_SIZE)
+    for level in range(len(table)):
+        planes, steps, columns = _channels(
+            pixels, table[level, 0], table[level, 1], table[level, 2]
+        )
+        rows, reach = (table[level, 2] - 2) // _CELL - _CELLS - 1, columns - _CELLS - 1
+        responses = np.empty((4, -(-rows * columns // COLUMNS) * COLUMNS), np.float32)
+        matmul(linear.reshape(-1), turns, each, planes, steps, responses)
+        places = np.zeros(rows * columns + ROWS, np.intp)
+        for turn in range(4):
+            floor, passed = np.float32(floors[turn, 0] - linear_bias), 0
+            for row in range(rows):
+                for place in range(row * columns, row * columns + reach):
+                    places[np.uintp(passed)] = place
+                    passed += int(responses[turn, np.uintp(place)] > floor)
+            whole = places[: -(-passed // ROWS) * ROWS]
+            second = _second_layer(planes, whole, steps, basis[turn], origin, matrix)
+            for i in range(passed):
+                if second[i] > floors[turn, 1]:
+                    spots[found, 0], spots[found, 3] = level, turn
+                    spots[found, 1], spots[found, 2] = divmod(places[i], columns)
+                    scores[found, 0] = responses[turn, places[i]] + linear_bias
+                    scores[found, 1] = second[i]
+                    found += 1
+    return spots[:found].copy(), scores[:found].copy()

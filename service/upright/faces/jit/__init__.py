@@ -1,0 +1,1 @@
+"""The compiler's plumbing: vector registers, a matrix product and the kernel cache."""

@@ -1,0 +1,125 @@
+"""A register of float32 lanes for Numba, and the decorator that compiles the kernels.
+
+Numba's own vectoriser does not keep several sums in registers across a loop, which is what a
+fast correlation needs. These few operations emit portable LLVM vector code instead, which is
+lowered to AVX-512, AVX2, SSE or NEON. Nothing here checks bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from upright.faces.jit.portable import choose_target
+
+choose_target()  # Numba reads its settings as it is imported.
+
+import numba  # noqa: E402
+import numpy as np  # noqa: E402
+from llvmlite import ir  # noqa: E402
+from numba.core import registry, types  # noqa: E402
+from numba.extending import intrinsic, models, register_model  # noqa: E402
+
+from upright.arrays import Floats  # noqa: E402
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LANES = 16 if "+avx512f" in registry.cpu_target.target_context.codegen().magic_tuple()[2] else 8
+_REGISTER = ir.VectorType(ir.FloatType(), LANES)
+_FAST = ("fast",)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and run without the GIL."""
+    fast = {"contract", "reassoc", "arcp", "nsz"}
+    compiler = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")
+    return cast(Function, compiler(function))
+
+
+def aligned(values: Floats) -> Floats:
+    """A float32 copy that starts on a cache line."""
+    room = np.empty(values.size + 16, np.float32)
+    start = -room.ctypes.data % 64 // 4
+    copy = room[start : start + values.size].reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def _operation(typing_rule: Callable[..., Any]) -> Callable[..., Any]:
+    """Callers leave out the rule's first argument, which Numba supplies."""
+    return cast(Callable[..., Any], intrinsic(typing_rule))
+
+
+class _Lanes(types.Type):
+    pass
+
+
+_LANES = _Lanes("lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _REGISTER)  # type: ignore[no-untyped-call]
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(array.data, [args[1]])
+
+
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """LANES values of a contiguous float32 or uint8 array, from the flat `index` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        address = builder.bitcast(_address(context, builder, signature, args), kind.as_pointer())
+        values = builder.load(address, align=1)
+        return builder.uitofp(values, _REGISTER) if array.dtype == types.uint8 else values
+
+    return _LANES(array, types.intp), emit
+
+
+@_operation
+def spread(_: Any, array: Any, index: Any) -> Any:
+    """The value at a flat `index` of a float32 array, in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, args))
+        first = builder.insert_element(_REGISTER(None), value, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _LANES(array, types.intp), emit
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(address, _REGISTER.as_pointer()), align=1)
+
+    return types.void(array, types.intp, _LANES), emit
+
+
+@_operation
+def zeros(_: Any) -> Any:
+    return _LANES(), lambda *_: _REGISTER(None)
+
+
+def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    @_operation
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _LANES(_LANES, _LANES), lambda _, builder, __, args: operation(builder, *args)
+
+    return apply
+
+
+def _distance(builder: Any, a: Any, b: Any) -> Any:
+    kind = ir.FunctionType(_REGISTER, [_REGISTER])
+    absolute = builder.module.declare_intrinsic(f"llvm.fabs.v{LANES}f32", (), kind)
+    return builder.call(absolute, [builder.fsub(a, b)])
+
+
+add = _binary(lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
+multiply = _binary(lambda builder, a, b: builder.fmul(a, b, flags=_FAST))
+distance = _binary(_distance)
+"""|a - b| in each lane."""

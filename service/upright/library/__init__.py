@@ -1,0 +1,1 @@
+"""Photos on disk: finding them, correcting them, and taking that back."""

@@ -1,0 +1,1 @@
+"""A module for each container, and for the metadata blocks that they share."""

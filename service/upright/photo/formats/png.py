@@ -1,0 +1,197 @@
+"""PNG, including APNG. Only chunks that make up the pixels can stop a file from being read."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from upright.arrays import Pixels
+from upright.photo.formats import exif, png_text, xmp
+from upright.photo.orientation import Orientation
+from upright.photo.raster import Raster, deep_colour
+from upright.photo.source import Limits
+from upright.photo.stored import Stored, decoded_once
+from upright.photo.transpose import pack_rows
+
+_MAX_CHUNKS = 500_000
+_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
+_GREY = {1: ("1", "1"), 2: ("L", "L;2"), 4: ("L", "L;4"), 8: ("L", "L"), 16: ("I;16", "I;16B")}
+_BY_BYTES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA", 6: "RGB", 8: "RGBA"}
+_FILTER_UP = 2
+
+
+class Chunk(NamedTuple):
+    kind: bytes
+    body: memoryview
+    whole: memoryview
+
+
+class Header(NamedTuple):
+    width: int
+    height: int
+    depth: int
+    colour: int
+    interlace: int
+
+    def decode(self, stream: bytes, mode: str, raw_mode: str) -> Image.Image:
+        size = self.width, self.height
+        return Image.frombytes(mode, size, stream, "zip", raw_mode, self.interlace)
+
+    def samples(self, stream: bytes) -> Pixels:
+        """Rows x columns x the bytes of a pixel, exactly as stored."""
+        if self.depth < 8:
+            return np.asarray(self.decode(stream, "P", f"P;{self.depth}"))[..., None]
+        size = _CHANNELS[self.colour] * self.depth // 8
+        mode = _BY_BYTES[size]
+        raw_modes = [mode] if size <= 4 else [f"{mode};16B", f"{mode};16L"]
+        parts = [np.asarray(self.decode(stream, mode, raw_mode)) for raw_mode in raw_modes]
+        return np.stack(parts, axis=-1).reshape(self.height, self.width, size)
+
+
+def _parse(data: bytes) -> tuple[Header, list[Chunk], memoryview]:
+    """The header, the chunks, and whatever follows them."""
+    view, at = memoryview(data), 8
+    chunks: list[Chunk] = []
+    while at + 12 <= len(data) and not (chunks and chunks[-1].kind == b"IEND"):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        end = at + 12 + length
+        if end > len(data):
+            break
+        if len(chunks) == _MAX_CHUNKS:
+            raise ValueError("too many chunks")
+        chunks.append(Chunk(kind, view[at + 8 : end - 4], view[at:end]))
+        at = end
+    if not chunks:
+        raise EOFError
+    header = (
+        Header(*struct.unpack(">IIBB2xB", chunks[0].body)) if chunks[0].kind == b"IHDR" else None
+    )
+    if not header or header.colour not in _CHANNELS or header.depth not in _GREY:
+        raise ValueError("no valid PNG header")
+    return header, chunks, view[at:]
+
+
+def _joined(chunks: list[Chunk], kind: bytes) -> bytes:
+    return b"".join(chunk.body for chunk in chunks if chunk.kind == kind)
+
+
+def _metadata(chunks: list[Chunk]) -> tuple[bytes, bytes]:
+    """The EXIF block and the XMP packet."""
+    texts = png_text.read((chunk.kind, chunk.body) for chunk in chunks)
+    block = next((bytes(chunk.body) for chunk in chunks if chunk.kind == b"eXIf"), b"")
+    block = block or png_text.exif_block(texts.get(png_text.EXIF, b""))
+    return block.removeprefix(exif.PREFIX), texts.get(png_text.XMP, b"")
+
+
+def _load(header: Header, chunks: list[Chunk]) -> Image.Image | Raster:
+    stream, clear = _joined(chunks, b"IDAT"), _joined(chunks, b"tRNS")
+    if header.colour == 3:
+        image = header.decode(stream, "P", "P" if header.depth == 8 else f"P;{header.depth}")
+        image.putpalette(_joined(chunks, b"PLTE")[:768])
+        if clear:
+            image.info["transparency"] = clear[:256]
+        return image
+    if header.colour == 0:
+        image = header.decode(stream, *_GREY[header.depth])
+        if len(clear) == 2 and header.depth <= 8:
+            image.info["transparency"] = clear[1] * 255 // (2**header.depth - 1)
+        return image
+    mode = _BY_BYTES[_CHANNELS[header.colour]]
+    if header.depth != 16:
+        image = header.decode(stream, mode, mode)
+        if len(clear) == 6 and mode == "RGB":
+            image.info["transparency"] = tuple(clear[1::2])
+        return image
+    if mode == "LA":
+        return Raster.of_array(header.samples(stream).view(">u2"))
+    high = header.decode(stream, mode, f"{mode};16B")
+    return deep_colour(high, lambda: header.decode(stream, mode, f"{mode};16L"))
+
+
+def read(data: bytes, limits: Limits) -> Stored:
+    header, chunks, _ = _parse(data)
+    per_pixel = 1 + (header.depth == 16)
+    if _CHANNELS[header.colour] > 1:
+        per_pixel = 12 if header.depth == 16 else 4
+    return Stored(
+        "PNG",
+        header.width,
+        header.height,
+        xmp.effective_tag(*_metadata(chunks)),
+        decoded_once(lambda: _load(header, chunks)),
+        len(data) + per_pixel * header.width * header.height,
+    )
+
+
+def _pack(kind: bytes, body: bytes) -> bytes:
+    return len(body).to_bytes(4) + kind + body + zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)
+
+
+def _with_text_in_step(chunk: Chunk, tag: int) -> bytes | memoryview:
+    body = png_text.in_step(chunk.kind, chunk.body, tag)
+    return chunk.whole if body is None else _pack(chunk.kind, body)
+
+
+def retag(data: bytes, tag: int) -> bytes:
+    _, chunks, trailer = _parse(data)
+    block = _metadata(chunks)[0]
+    block = exif.with_orientation(block if exif.is_readable(block) else exif.EMPTY, tag)
+    parts: list[bytes | memoryview] = [data[:8]]
+    placed = False
+    for chunk in chunks:
+        # Chromium obeys the tag only if it comes before the pixels.
+        if not placed and chunk.kind in (b"eXIf", b"fcTL", b"IDAT"):
+            parts.append(_pack(b"eXIf", block))
+            placed = True
+        if chunk.kind != b"eXIf":
+            parts.append(_with_text_in_step(chunk, tag))
+    return b"".join([*parts, trailer])
+
+
+def _turned_stream(header: Header, stream: bytes, turn: Orientation) -> Iterator[bytes]:
+    rows = pack_rows(turn.apply(header.samples(stream)), header.depth)
+    filtered = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
+    filtered[:, 0] = _FILTER_UP
+    filtered[:, 1:] = rows
+    filtered[1:, 1:] -= rows[:-1]
+    compressed = zlib.compress(filtered.data)
+    return (compressed[at : at + (1 << 20)] for at in range(0, len(compressed), 1 << 20))
+
+
+def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+    """Turn the samples of every frame, keeping depth, palette and all other chunks."""
+    header, chunks, trailer = _parse(data)
+    limits.check_pixels(*header[:2], max(1, sum(chunk.kind == b"fcTL" for chunk in chunks)))
+    size = turn.size(header.width, header.height)
+    block = exif.for_turned_pixels(_metadata(chunks)[0], turn, size)
+    parts: list[bytes | memoryview] = [data[:8]]
+    frame, sequence = header, (number.to_bytes(4) for number in range(1 << 31))
+    pending: list[memoryview] = []
+    for chunk, following in zip(chunks, [*(c.kind for c in chunks[1:]), b""], strict=True):
+        kind, body = chunk.kind, chunk.body
+        if kind in (b"IDAT", b"fdAT"):
+            pending.append(body if kind == b"IDAT" else body[4:])
+            if following != kind:
+                for piece in _turned_stream(frame, b"".join(pending), turn):
+                    parts.append(_pack(kind, piece if kind == b"IDAT" else next(sequence) + piece))
+                pending = []
+        elif kind == b"IHDR":
+            parts.append(_pack(kind, struct.pack(">II", *size) + body[8:12] + b"\0"))
+        elif kind == b"fcTL":
+            width, height, x, y = struct.unpack_from(">4I", body, 4)
+            if x + width > header.width or y + height > header.height:
+                raise ValueError("a frame lies outside the picture")
+            frame = header._replace(width=width, height=height)
+            x, y, width, height = turn.box((x, y, width, height), header.width, header.height)
+            region = struct.pack(">4I", width, height, x, y)
+            parts.append(_pack(kind, next(sequence) + region + body[20:]))
+        elif kind == b"pHYs" and turn.quarters % 2:
+            parts.append(_pack(kind, bytes(body[4:8]) + body[:4] + body[8:]))
+        elif kind == b"eXIf":
+            parts.append(_pack(kind, block))
+        elif kind != b"iDOT":  # Apple's index into the old pixel data.
+            parts.append(_with_text_in_step(chunk, 1))
+    return b"".join([*parts, trailer])

@@ -1,0 +1,105 @@
+"""WebP. Chromium ignores its orientation tag, so it is always corrected by turning the pixels."""
+
+import io
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image, WebPImagePlugin
+
+from upright.photo.formats import exif, xmp
+from upright.photo.orientation import Orientation
+from upright.photo.raster import Raster
+from upright.photo.source import Limits
+from upright.photo.stored import Stored, decoded_once
+from upright.photo.transpose import turn_image
+
+_MAX_CHUNKS = 100_000
+_REPLACE_CANVAS = b"\x02"
+
+Chunks = list[tuple[bytes, memoryview]]
+
+
+def _parse(data: bytes) -> tuple[Chunks, bytes]:
+    """The chunks, and whatever follows them."""
+    end = 8 + int.from_bytes(data[4:8], "little")
+    if end > len(data):
+        raise EOFError
+    view, at = memoryview(data)[:end], 12
+    chunks: Chunks = []
+    while at + 8 <= end:
+        if len(chunks) == _MAX_CHUNKS:
+            raise ValueError("too many chunks")
+        kind, length = struct.unpack_from("<4sI", data, at)
+        chunks.append((kind, view[at + 8 : at + 8 + length]))
+        at += 8 + length + length % 2
+    return chunks, data[end:]
+
+
+def _size(kind: bytes, body: memoryview) -> tuple[int, int]:
+    if kind == b"VP8X":
+        return int.from_bytes(body[4:7], "little") + 1, int.from_bytes(body[7:10], "little") + 1
+    if kind == b"VP8L":
+        bits = int.from_bytes(body[1:5], "little")
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    width, height = struct.unpack_from("<HH", body, 6)
+    return width & 0x3FFF, height & 0x3FFF
+
+
+def _load(data: bytes) -> Raster:
+    """OpenCV decodes a still picture into one buffer, where Pillow needs four."""
+    pixels: Any = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("the WebP data cannot be decoded")
+    order = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
+    height, width = pixels.shape[:2]
+    return Raster(width, height, lambda top, bottom: cv2.cvtColor(pixels[top:bottom], order))
+
+
+def read(data: bytes, limits: Limits) -> Stored:
+    chunks, _ = _parse(data)
+    width, height = _size(*chunks[0])
+    bodies = dict(reversed(chunks))
+    block = bytes(bodies.get(b"EXIF", b"")).removeprefix(exif.PREFIX)
+    tag = xmp.effective_tag(block, bytes(bodies.get(b"XMP ", b"")))
+    memory = len(data) + width * height * (20 if b"ANIM" in bodies else 12)
+    return Stored("WEBP", width, height, tag, decoded_once(lambda: _load(data)), memory)
+
+
+def _pack(kind: bytes, body: bytes | memoryview) -> bytes:
+    return kind + len(body).to_bytes(4, "little") + body + bytes(len(body) % 2)
+
+
+def _lossless_chunk(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "WEBP", lossless=True, exact=True, method=1, quality=25)
+    return _pack(b"VP8L", dict(_parse(buffer.getvalue())[0])[b"VP8L"])
+
+
+def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+    """Store the decoded pixels of every frame as lossless WebP, under the original's chunks."""
+    chunks, trailer = _parse(data)
+    image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
+    limits.check_pixels(*image.size, image.n_frames)
+    size = turn.size(*image.size)
+    canvas = b"".join((side - 1).to_bytes(3, "little") for side in size)
+    frames = iter(range(image.n_frames))
+    parts = [b"WEBP"]
+    for kind, body in chunks:
+        if kind == b"VP8X":
+            parts.append(_pack(kind, bytes(body[:4]) + canvas))
+        elif kind in (b"VP8 ", b"VP8L", b"ANMF"):
+            image.seek(next(frames, image.n_frames))
+            pixels = _lossless_chunk(turn_image(image, turn))
+            # A frame's offset must be even, which a turn need not keep, so each fills the canvas.
+            frame = bytes(6) + canvas + body[12:15] + _REPLACE_CANVAS
+            parts.append(_pack(kind, frame + pixels) if kind == b"ANMF" else pixels)
+        elif kind == b"EXIF":
+            block = bytes(body).removeprefix(exif.PREFIX)
+            parts.append(_pack(kind, exif.for_turned_pixels(block, turn, size)))
+        elif kind == b"XMP ":
+            parts.append(_pack(kind, xmp.with_orientation(bytes(body), 1)))
+        elif kind != b"ALPH":
+            parts.append(_pack(kind, body))
+    return _pack(b"RIFF", b"".join(parts)) + trailer

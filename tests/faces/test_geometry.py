@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from model_build.faces.boxes import overlaps
+from model_build.faces.views import View
+from upright.faces.arbitration import arbitrate
+from upright.faces.channels import ChannelScanner
+from upright.faces.pyramid import Pyramid
+from upright.photo.orientation import Orientation
+from upright.photo.resample import resize
+
+orientations = st.builds(Orientation, st.integers(0, 3), st.booleans())
+seeds = st.integers(0, 2**32)
+PICTURE = np.arange(35, dtype=np.uint8).reshape(5, 7)
+
+
+@given(orientations, orientations)
+def test_orientations_compose_and_invert(first, second):
+    assert np.array_equal(first.then(second).apply(PICTURE), second.apply(first.apply(PICTURE)))
+    assert first.then(first.inverse()) == Orientation()
+
+
+@pytest.mark.parametrize("tag", range(1, 9))
+def test_tags_mean_what_they_mean_to_pillow(tag):
+    image = Image.fromarray(PICTURE)
+    image.getexif()[274] = tag
+    turn = Orientation.from_exif(tag)
+    assert np.array_equal(turn.apply(PICTURE), ImageOps.exif_transpose(image))
+    assert turn.exif == tag
+
+
+@given(orientations, st.integers(0, 3), st.integers(0, 2), st.integers(1, 4), st.integers(1, 3))
+def test_a_box_follows_its_pixels(turn, x, y, w, h):
+    u, v, s, t = turn.box((x, y, w, h), 7, 5)
+    assert np.array_equal(
+        turn.apply(PICTURE)[v : v + t, u : u + s], turn.apply(PICTURE[y : y + h, x : x + w])
+    )
+
+
+@given(*[st.integers(1, 300)] * 4)
+def test_resizing_gives_any_size_and_keeps_a_flat_grey(width, height, new_width, new_height):
+    resized = resize(np.full((height, width), 77, np.uint8), new_width, new_height)
+    assert resized.shape == (new_height, new_width)
+    assert (resized == 77).all()
+
+
+@given(st.integers(60, 300), st.integers(60, 300), seeds)
+def test_the_nearest_window_shifts_onto_its_face_at_every_turn(width, height, seed):
+    rng, window = np.random.default_rng(seed), ChannelScanner.window
+    size = rng.integers(28, 0.9 * min(width, height)) * np.array([0.8, 1]) // 1
+    face = np.array([[*rng.integers((width, height) - size), *size]])
+    pyramid = Pyramid(np.zeros((height, width), np.uint8), window, (width, height), 20)
+    view = View(pyramid, face, face[:0])
+    spots, _ = view.face_spots(rng)
+    assert overlaps(pyramid.boxes(spots), face) > 0.5
+    shifts = view.shifts(spots, face).astype(np.float32)
+    (level, row, column, _), box = spots[0], tuple(face[0])
+    for needed in range(4):
+        turn = Orientation(needed).inverse()
+        sides = turn.size(width, height)
+        turned = Pyramid(np.zeros(sides[::-1], np.uint8), window, sides, 20)
+        x, y, _, _ = turn.box((column, row, 1, 1), *pyramid.grids()[level][::-1])
+        placed = turned.boxes(np.array([[level, y, x, needed]], np.int32), shifts)
+        assert placed[0] == pytest.approx(turn.box(box, width, height), abs=0.01)
+
+
+@given(seeds, st.integers(0, 80))
+def test_arbitration_equals_comparing_every_pair(seed, count):
+    rng = np.random.default_rng(seed)
+    boxes = np.column_stack([rng.uniform(-20, 150, (count, 2)), rng.uniform(5, 90, (count, 2))])
+    boxes, order = boxes.astype(np.float32), rng.permutation(count)
+    groups, expected = rng.integers(2, size=count, dtype=np.int32), []
+    centres, table = boxes[:, :2] + boxes[:, 2:] / 2, overlaps(boxes, boxes)
+    for i in order:
+        if not any(
+            groups[i] == groups[j]
+            and (abs(centres[i] - centres[j]) <= boxes[j, 2:] / 2).all()
+            and table[i, j] > 0.3
+            for j in expected
+        ):
+            expected.append(i)
+    assert arbitrate(boxes, order, groups, 0.3, 2.0, count).tolist() == expected
+    assert arbitrate(boxes, order, groups, 0.3, 2.0, 3).tolist() == expected[:3]
