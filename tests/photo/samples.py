@@ -26,6 +26,30 @@ XMP = (
     b'syntax-ns#"><rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" '
     b'tiff:Orientation="%d" tiff:Artist="Somebody"/></rdf:RDF></x:xmpmeta>'
 )
+REGIONS = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="3"
+ xmlns:mwg-rs="http://www.metadataworkinggroup.com/schemas/regions/"
+ xmlns:stArea="http://ns.adobe.com/xmp/sType/Area#"
+ xmlns:stDim="http://ns.adobe.com/xap/1.0/sType/Dimensions#"
+ xmlns:MP="http://ns.microsoft.com/photo/1.2/"
+ xmlns:MPRI="http://ns.microsoft.com/photo/1.2/t/RegionInfo#"
+ xmlns:MPReg="http://ns.microsoft.com/photo/1.2/t/Region#"
+ xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/">
+<mwg-rs:Regions rdf:parseType="Resource">
+ <mwg-rs:AppliedToDimensions stDim:w="61" stDim:h="43" stDim:unit="pixel"/>
+ <mwg-rs:RegionList><rdf:Bag><rdf:li><rdf:Description mwg-rs:Name="Ada" mwg-rs:Type="Face">
+  <mwg-rs:Area rdf:parseType="Resource"><stArea:x>0.2</stArea:x><stArea:y>0.3</stArea:y>
+  <stArea:w>0.1</stArea:w><stArea:h>0.4</stArea:h></mwg-rs:Area>
+ </rdf:Description></rdf:li></rdf:Bag></mwg-rs:RegionList>
+</mwg-rs:Regions>
+<MP:RegionInfo rdf:parseType="Resource"><MPRI:Regions><rdf:Bag>
+ <rdf:li MPReg:Rectangle="0.15, 0.1, 0.1, 0.4"/>
+</rdf:Bag></MPRI:Regions></MP:RegionInfo>
+<e:ImageRegion><rdf:Bag><rdf:li rdf:parseType="Resource">
+ <e:RegionBoundary e:rbUnit="relative" e:rbX="0.15" e:rbY="0.1" e:rbW="0.1" e:rbH="0.4"/>
+</rdf:li></rdf:Bag></e:ImageRegion>
+</rdf:Description></rdf:RDF></x:xmpmeta>"""
 
 
 def exif_block(tag=None, description=None):

@@ -48,7 +48,7 @@ def frames(data):
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_is_turned_without_loss(name, degrees):
-    fixed, method = correct(sample(name), degrees)
+    fixed, method, _ = correct(sample(name), degrees)
     assert method == ("lossless" if name.startswith(("webp", "gif", "bmp", "ppm")) else "tag")
     expected = clockwise(shown_by_pillow(sample(name)), degrees)
     # libheif turns before it upsamples the chroma.
@@ -57,7 +57,7 @@ def test_every_form_is_turned_without_loss(name, degrees):
 
 @pytest.mark.parametrize("name", FORMS)
 def test_turned_pixels_need_no_tag(name):
-    fixed, method = correct(sample(name), 90, "pixels")
+    fixed, method, _ = correct(sample(name), 90, "pixels")
     lossy = name.startswith(LOSSY)
     assert method == ("reencoded" if lossy else "lossless")
     assert open_photo(fixed).exif_orientation == 1
@@ -70,32 +70,33 @@ def test_turned_pixels_need_no_tag(name):
 def test_a_turn_composes_with_every_tag(format, tag):
     data = tagged(format, tag)
     for degrees in (90, 180, 270):
-        fixed, _ = correct(data, degrees)
+        fixed = correct(data, degrees).data
         assert difference(shown_by_pillow(fixed), clockwise(shown_by_pillow(data), degrees)) < 4
-    assert correct(data, 0) == (data, "unchanged")
+    assert correct(data, 0) == (data, "unchanged", ())
 
 
 @pytest.mark.parametrize("tag", [1, 5, 6])
 @pytest.mark.parametrize("format", TAGGED)
 def test_pixels_mode_works_a_tag_in_once(format, tag):
-    fixed, method = correct(tagged(format, tag), 0, "pixels")
+    fixed, method, _ = correct(tagged(format, tag), 0, "pixels")
     assert (method == "unchanged") == (tag == 1)
     assert difference(Image.open(io.BytesIO(fixed)).convert("RGB"), PICTURE) < 10
     assert open_photo(fixed).exif_orientation == 1
-    assert correct(fixed, 0, "pixels") == (fixed, "unchanged")
+    assert correct(fixed, 0, "pixels") == (fixed, "unchanged", ())
 
 
 def test_pixels_that_are_right_as_stored_are_not_compressed_again():
     assert correct(encode(PICTURE, exif=exif_block(6)), 270, "pixels") == (
         encode(PICTURE, exif=exif_block(1)),
         "tag",
+        (),
     )
 
 
 @pytest.mark.parametrize("format", ["JPEG", "TIFF", "AVIF"])
 def test_an_existing_tag_changes_by_one_byte_and_can_be_changed_back(format):
     data = tagged(format, 6)
-    fixed, _ = correct(data, 90)
+    fixed = correct(data, 90).data
     assert sum(a != b for a, b in zip(data, fixed, strict=True)) == 1
     assert correct(fixed, 270)[0] == data
 
@@ -103,7 +104,7 @@ def test_an_existing_tag_changes_by_one_byte_and_can_be_changed_back(format):
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("name", ["webp-animated", "gif-animated", "png-animated"])
 def test_every_frame_of_an_animation_turns_and_keeps_its_time(name, mode):
-    fixed, method = correct(sample(name), 270, mode)
+    fixed, method, _ = correct(sample(name), 270, mode)
     before, after = frames(sample(name)), frames(fixed)
     assert [time for _, time in after] == [5000, 60, 70]
     for (old, _), (new, _) in zip(before, after, strict=True):
@@ -182,7 +183,7 @@ def test_sixteen_bits_survive_in_tiff(samples, order, options):
 
 def test_sixteen_bits_and_comments_survive_in_ppm():
     samples = NOISE[..., :3]
-    fixed, _ = correct(netpbm(6, samples, 65535), 90)
+    fixed = correct(netpbm(6, samples, 65535), 90).data
     assert fixed == netpbm(6, clockwise(samples, 90), 65535)
 
 
@@ -194,7 +195,7 @@ def test_new_tiff_pixels_take_the_place_of_the_old():
 def test_an_overlong_tiff_strip_does_not_cost_the_next_page():
     data = bytearray(sample("tiff-pages"))
     struct.pack_into("<I", data, data.index(struct.pack("<HHI", 279, 4, 1)) + 8, 20_000)
-    fixed, _ = correct(bytes(data), 90, "pixels")
+    fixed = correct(bytes(data), 90, "pixels").data
     assert np.array_equal(frames(fixed)[1][0], frames(sample("tiff-pages"))[1][0])
 
 
@@ -221,7 +222,7 @@ def test_a_trailer_survives(name):
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("format", ["JPEG", "WEBP", "AVIF", "HEIF"])
 def test_xmp_is_kept_in_step(format, mode):
-    fixed, _ = correct(encode(PICTURE, format, xmp=XMP % 1), 90, mode)
+    fixed = correct(encode(PICTURE, format, xmp=XMP % 1), 90, mode).data
     assert XMP % open_photo(fixed).exif_orientation in fixed
 
 
@@ -237,13 +238,13 @@ def test_png_text_is_kept_in_step():
 
 def test_a_png_tag_after_the_pixels_moves_ahead_of_them():
     data = sample("png")[:-12] + png_chunk(b"eXIf", exif_block(3)[6:]) + sample("png")[-12:]
-    fixed, _ = correct(data, 90)
+    fixed = correct(data, 90).data
     assert fixed.count(b"eXIf") == 1
     assert fixed.index(png_chunk(b"eXIf", exif_block(8)[6:])) < fixed.index(b"IDAT")
 
 
 def test_unreadable_exif_is_kept_behind_a_new_block():
-    fixed, _ = correct(encode(PICTURE, exif=b"Exif\0\0not a directory"), 90)
+    fixed = correct(encode(PICTURE, exif=b"Exif\0\0not a directory"), 90).data
     assert b"not a directory" in fixed
     assert shown_by_pillow(fixed).shape == (61, 43, 4)
 
@@ -251,7 +252,7 @@ def test_unreadable_exif_is_kept_behind_a_new_block():
 def test_a_tag_after_a_broken_entry_is_seen_by_pillow():
     block = bytearray(exif_block())
     struct.pack_into(">I", block, block.index(struct.pack(">HH", 271, 2)) + 8, 1 << 30)
-    fixed, _ = correct(encode(PICTURE, exif=bytes(block)), 90)
+    fixed = correct(encode(PICTURE, exif=bytes(block)), 90).data
     assert shown_by_pillow(fixed).shape == (61, 43, 4)
 
 

@@ -79,7 +79,7 @@ def test_packing_rows_can_be_undone(width, height, bits):
 def test_turns_add_up_at_any_size(format, mode, width, height, steps):
     data = fixed = encode(Image.fromarray(noise(width, height)).convert(mode), format)
     for step in steps[:3]:
-        fixed, _ = correct(fixed, *step)
+        fixed = correct(fixed, *step).data
     total = sum(degrees for degrees, _ in steps[:3])
     assert np.array_equal(shown_by_pillow(fixed), clockwise(shown_by_pillow(data), total))
 
@@ -105,7 +105,7 @@ def test_a_mutated_file_is_turned_or_refused_with_one_of_our_errors(name):
     for attempt in range(40):
         data = mutated(original, random) if attempt else original
         with suppress(UprightError):
-            fixed, _ = correct(data, 90, "pixels" if attempt % 4 == 1 else "lossless", limits)
+            fixed = correct(data, 90, "pixels" if attempt % 4 == 1 else "lossless", limits).data
             before, after = open_photo(io.BytesIO(data)), open_photo(fixed)
             assert (after.width, after.height) == (before.height, before.width)
             turned += 1

@@ -115,7 +115,7 @@ def test_camera_files_lose_nothing(shared, tmp_path):
     paths = [path for path in paths if path.suffix not in (".txt", ".rst")]
     assert len(paths) == 60
     files = [path.read_bytes() for path in paths]
-    fixed = [correct(data, 90) for data in files]
+    fixed = [correct(data, 90)[:2] for data in files]
     tags = exiftool(tmp_path, files + [data for data, _ in fixed])
     for path, (data, method), before, after in zip(paths, fixed, tags, tags[60:], strict=False):
         allowed = POSITIONS if method == "tag" else f"{POSITIONS}|{PIXELS}"

@@ -56,8 +56,8 @@ class Analyzer:
     def fix(self, source: Source, options: FixOptions | None = None, **keywords: Any) -> Fixed:
         """The photo, put right. The keywords are the fields of `FixOptions`."""
         options = FixOptions.parse(keywords, options)
-        data = read_bytes(source, self.limits)
-        return fix_photo(data, self.analyze(data, options), options, self.limits)
+        photo = open_photo(read_bytes(source, self.limits), self.limits)
+        return fix_photo(photo, self.analyze(photo, options), options, self.limits)
 
     def analyze_timed(
         self, source: Source | Photo, options: Options

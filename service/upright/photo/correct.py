@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from upright.errors import BadOption, CannotCorrect, UprightError
+from upright.errors import BadOption, CannotCorrect, UnsupportedFormat, UprightError
 from upright.options import FixOptions, Mode
 from upright.photo.containers import DAMAGE, container_of, damaged
 from upright.photo.decode import Photo, open_photo
@@ -21,27 +22,36 @@ _TOLERANCE = 12
 """Mean difference in grey levels that compressing again, or resampling chroma, may cause."""
 
 
-def fix_photo(data: bytes, result: Result, options: FixOptions, limits: Limits) -> Fixed:
+class Corrected(NamedTuple):
+    data: bytes
+    method: Method
+    dropped: tuple[str, ...] = ()
+
+
+def fix_photo(photo: Photo, result: Result, options: FixOptions, limits: Limits) -> Fixed:
     """Turn the photo as `result` advises, or as the option `rotate_clockwise` says."""
     degrees = options.rotate_clockwise
     if degrees is None:
         degrees = result.rotate_clockwise or 0
-    corrected, method = correct(data, degrees, options.mode, limits)
-    return Fixed(corrected, method, result, degrees)
+    data, method, dropped = correct(photo, degrees, options.mode, limits)
+    return Fixed(data, method, result, degrees, dropped)
 
 
 def correct(
-    data: bytes, degrees: int, mode: Mode = "lossless", limits: Limits = DEFAULT_LIMITS
-) -> tuple[bytes, Method]:
+    source: bytes | Photo, degrees: int, mode: Mode = "lossless", limits: Limits = DEFAULT_LIMITS
+) -> Corrected:
     """Turn the picture, as displayed, `degrees` clockwise.
 
     With `mode="pixels"` the result needs no tag, so a tag is worked in even at 0 degrees.
     """
     if degrees not in DEGREES or mode not in ("lossless", "pixels"):
         raise BadOption("A turn is 0, 90, 180 or 270 degrees, and a mode is lossless or pixels.")
-    photo, turn = open_photo(data, limits), Orientation.clockwise(degrees)
+    photo = source if isinstance(source, Photo) else open_photo(source, limits)
+    if (data := photo.data) is None:
+        raise UnsupportedFormat("A photo file is needed, not a picture in memory. Pass its bytes.")
+    turn = Orientation.clockwise(degrees)
     if degrees == 0 and (mode == "lossless" or photo.exif_orientation == 1):
-        return data, "unchanged"
+        return Corrected(data, "unchanged")
     total = Orientation.from_exif(photo.exif_orientation).then(turn)
     try:
         corrected, method = _rewritten(data, photo, total, mode, limits)
@@ -55,7 +65,7 @@ def correct(
             f"The corrected {photo.format} file did not read back as the turned picture, "
             f"so it was discarded. {remedy}"
         )
-    return corrected, method
+    return Corrected(corrected, method)
 
 
 def _rewritten(

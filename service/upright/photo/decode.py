@@ -6,6 +6,7 @@ from PIL import Image
 from upright.arrays import Pixels
 from upright.photo.containers import DAMAGE, container_of, damaged
 from upright.photo.in_memory import read_array, read_image
+from upright.photo.metadata import Description
 from upright.photo.orientation import Orientation
 from upright.photo.raster import BAND_MEMORY
 from upright.photo.source import DEFAULT_LIMITS, Limits, Source, read_bytes
@@ -21,13 +22,32 @@ ANALYSIS_SIDE = 1024
 class Photo:
     """A picture as displayed: its orientation tag is applied, exactly once."""
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: Stored, data: bytes | None = None) -> None:
+        self.data = data
+        """The file, unless the picture was given in memory."""
         self._stored = stored
         self._turn = Orientation.from_exif(stored.tag)
         self._latest: tuple[int, Pixels] | None = None
         self.width, self.height = self._turn.size(stored.width, stored.height)
         self.format = stored.format
         self.exif_orientation = stored.tag
+
+    @property
+    def from_camera(self) -> bool:
+        """Whether a camera wrote the file's exposure data and its orientation."""
+        metadata = self._stored.metadata
+        oriented = self.format in ("AVIF", "HEIF") or metadata.exif_tag is not None
+        return oriented and metadata.has_exposure
+
+    @property
+    def xmp(self) -> bytes:
+        """The file's own XMP packet, or nothing. It need not be well-formed."""
+        return self._stored.metadata.xmp
+
+    @property
+    def description(self) -> Description:
+        """The title, caption, keywords and rating in the file's EXIF and IPTC."""
+        return self._stored.metadata.description
 
     def pixels(self, long_side: int) -> Pixels:
         """The whole picture, reduced as far as leaves its longer side at least `long_side`.
@@ -73,4 +93,4 @@ def open_photo(source: Source, limits: Limits = DEFAULT_LIMITS) -> Photo:
     except DAMAGE as error:
         raise damaged(error) from error
     limits.check_pixels(stored.width, stored.height)
-    return Photo(stored)
+    return Photo(stored, source if isinstance(source, bytes) else None)

@@ -1,10 +1,14 @@
 """Pictures that the caller has already opened or decoded. They are never changed."""
 
+from contextlib import suppress
+from functools import partial
+
 from PIL import Image
 
 from upright.errors import EmptyPhoto, UnsupportedFormat
 from upright.photo.containers import DAMAGE
-from upright.photo.formats import exif, xmp
+from upright.photo.formats import exif
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, Samples, reduce_image
 from upright.photo.source import Limits
@@ -26,8 +30,17 @@ def read_array(array: Samples) -> Stored:
 def read_image(image: Image.Image, limits: Limits) -> Stored:
     _check_not_empty(*image.size)
     limits.check_pixels(*image.size)
+    metadata = _metadata(image)
     image.load()  # Pillow turns a TIFF as it loads and removes the tag, so the tag is read after.
-    return Stored(image.format, *image.size, _tag(image), lambda by: reduce_image(image, by), 0)
+    decode = partial(reduce_image, image)
+    return Stored(image.format, *image.size, _tag(image), decode, 0, metadata)
+
+
+def _metadata(image: Image.Image) -> Metadata:
+    block = image.info.get("exif") or b""
+    with suppress(*DAMAGE):
+        block = block or image.getexif().tobytes()
+    return Metadata(exif.directory(block.removeprefix(exif.PREFIX)))
 
 
 def _tag(image: Image.Image) -> int:
@@ -38,7 +51,7 @@ def _tag(image: Image.Image) -> int:
     if isinstance(tag, int):
         return Orientation.from_exif(tag).exif
     # Pillow gives up on a block with any damage, even if the tag itself is whole.
-    return xmp.effective_tag((image.info.get("exif") or b"").removeprefix(exif.PREFIX), b"")
+    return exif.orientation((image.info.get("exif") or b"").removeprefix(exif.PREFIX)) or 1
 
 
 def _check_not_empty(width: int, height: int) -> None:

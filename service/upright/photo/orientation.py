@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
+Length = TypeVar("Length", int, float)
 Rectangle = tuple[int, int, int, int]
 """x, y, width and height, in whole pixels."""
 
@@ -49,7 +50,9 @@ class Orientation:
     def size(self, width: int, height: int) -> tuple[int, int]:
         return (height, width) if self.quarters % 2 else (width, height)
 
-    def box(self, box: Rectangle, width: int, height: int) -> Rectangle:
+    def box(
+        self, box: tuple[Length, Length, Length, Length], width: Length, height: Length
+    ) -> tuple[Length, Length, Length, Length]:
         """Where `box`, in a picture of `width` x `height`, ends up."""
         x, y, w, h = box
         if self.mirrored:

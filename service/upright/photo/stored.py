@@ -1,12 +1,13 @@
 """What the reader of each container returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from PIL import Image
 
 from upright.arrays import Pixels
+from upright.photo.metadata import Metadata
 from upright.photo.raster import Raster, reduce_image
 
 
@@ -23,6 +24,7 @@ class Stored:
     """The pixels before the tag is applied, reduced by a factor of 1, 2, 4 or 8."""
     memory: int
     """Bytes that decoding takes, whatever the factor."""
+    metadata: Metadata = field(default_factory=Metadata)
 
 
 def decoded_once(load: Callable[[], Image.Image | Raster]) -> Callable[[int], Pixels]:

@@ -68,6 +68,19 @@ class Directory:
             start = self.word.unpack(entry.field)[0]
         return slice(start, start + size) if start + size <= len(self.block) else None
 
+    def value(self, tag: int) -> bytes:
+        return bytes(self.block[self.span(tag) or slice(0, 0)])
+
+    def child(self, tag: int) -> "Directory | None":
+        """The directory that an entry points to, if it can be read."""
+        starts = self.integers(tag)
+        return directory(self.block, starts[0]) if starts else None
+
+    @property
+    def orientation(self) -> int | None:
+        values = self.integers(ORIENTATION)
+        return Orientation.from_exif(values[0]).exif if values else None
+
     def integers(self, tag: int) -> tuple[int, ...]:
         span = self.span(tag)
         if span is None or (entry := self.entries[tag]).kind not in _INTEGERS:
@@ -107,21 +120,20 @@ class Directory:
         return self.word.pack(len(block) - len(content))
 
 
-def is_readable(block: bytes) -> bool:
+def directory(block: bytes | bytearray, start: int | None = None) -> Directory | None:
     try:
-        Directory(block)
+        return Directory(block, start)
     except _UNREADABLE:
-        return False
-    return True
+        return None
+
+
+def is_readable(block: bytes) -> bool:
+    return directory(block) is not None
 
 
 def orientation(block: bytes) -> int | None:
     """The tag's value, or None if it is absent or unreadable."""
-    try:
-        values = Directory(block).integers(ORIENTATION)
-    except _UNREADABLE:
-        return None
-    return Orientation.from_exif(values[0]).exif if values else None
+    return first.orientation if (first := directory(block)) else None
 
 
 def with_orientation(block: bytes | bytearray, tag: int) -> bytes:

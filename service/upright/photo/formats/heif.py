@@ -8,6 +8,7 @@ from PIL import AvifImagePlugin, Image, ImageSequence
 from upright.errors import CannotCorrect, UnsupportedFormat
 from upright.photo.formats import exif, heif_rotation, xmp
 from upright.photo.formats.heif_boxes import Meta, boxes, find_meta
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
 from upright.photo.stored import Stored, decoded_once
@@ -63,15 +64,27 @@ def _heic_orientation(meta: Meta | None) -> Orientation:
     return heif_rotation.orientation(meta, meta.primary) if meta else Orientation()
 
 
+def _metadata(meta: Meta | None) -> Metadata:
+    if meta is None:
+        return Metadata()
+    blocks, texts = (
+        [meta.data[span] for span in heif_rotation.metadata_spans(meta, kind)]
+        for kind in (b"Exif", b"mime")
+    )
+    packet = next((text for text in texts if b"rdf:RDF" in text), b"")
+    return Metadata(exif.directory(blocks[0]) if blocks else None, packet)
+
+
 def read(data: bytes, limits: Limits) -> Stored:
     meta = find_meta(data)
     picture = _open(data, meta)
     width, height = picture.size
     memory = 3 * len(data) + _BYTES_PER_PIXEL * width * height
+    metadata = _metadata(meta)
     if _is_avif(data):
         # With the file's own EXIF hidden, Pillow makes a block from `irot` and `imir`.
         tag = exif.orientation(picture.info.get("exif", b"").removeprefix(exif.PREFIX)) or 1
-        return Stored("AVIF", width, height, tag, decoded_once(lambda: picture), memory)
+        return Stored("AVIF", width, height, tag, decoded_once(lambda: picture), memory, metadata)
     turn = _heic_orientation(meta)
     displayed = decoded_once(lambda: _decode_heic(picture))
     return Stored(
@@ -80,6 +93,7 @@ def read(data: bytes, limits: Limits) -> Stored:
         turn.exif,
         lambda factor: turn_array(displayed(factor), turn.inverse()),
         memory,
+        metadata,
     )
 
 

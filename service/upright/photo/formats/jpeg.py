@@ -11,13 +11,14 @@ from PIL import Image
 
 from upright.errors import CannotCorrect, UnsupportedFormat
 from upright.photo.formats import exif, xmp
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import reduce_image
 from upright.photo.source import Limits
 from upright.photo.stored import Stored
 from upright.photo.transpose import turn_image
 
-SOS, EOI, APP0, APP1, APP2, ADOBE = 0xDA, 0xD9, 0xE0, 0xE1, 0xE2, 0xEE
+SOS, EOI, APP0, APP1, APP2, APP13, ADOBE = 0xDA, 0xD9, 0xE0, 0xE1, 0xE2, 0xED, 0xEE
 MAX_SCANS = 100
 """Encoders write about ten. Each costs a pass over the picture, however few bytes it has."""
 
@@ -27,6 +28,7 @@ _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PROGRESSIVE = frozenset({0xC2, 0xCA})
 _MODES = {1: ("L", "L"), 3: ("RGB", "RGB"), 4: ("CMYK", "CMYK;I")}
 _XMP, _MPF, _GAIN_MAP = b"http://ns.adobe.com/xap/1.0/\0", b"MPF\0", b"urn:iso:std:iso:ts:21496"
+_PHOTOSHOP = b"Photoshop 3.0\0"
 _MP_ENTRIES = 0xB002
 # As libjpeg does, pass over stray bytes, padding, and the markers that have no length.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
@@ -114,13 +116,19 @@ def read(data: bytes, limits: Limits) -> Stored:
         # With several scans, libjpeg keeps every coefficient of the full picture, in two bytes.
         blocks = [(sampling >> 4) * (sampling & 15) for sampling in frame.payload[7::3]]
         memory += 2 * (width + 32) * (height + 32) * sum(blocks) // max([1, *blocks])
+    metadata = Metadata(
+        exif.directory(_content(header, APP1, exif.PREFIX)),
+        _content(header, APP1, _XMP),
+        b"".join(s.payload[len(_PHOTOSHOP) :] for s in header if s.holds(APP13, _PHOTOSHOP)),
+    )
     return Stored(
         "JPEG",
         width,
         height,
-        xmp.effective_tag(_content(header, APP1, exif.PREFIX), _content(header, APP1, _XMP)),
+        metadata.tag,
         lambda factor: reduce_image(_decode(data, header, factor), 1),
         memory,
+        metadata,
     )
 
 

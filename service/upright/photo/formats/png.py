@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 
 from upright.arrays import Pixels
-from upright.photo.formats import exif, png_text, xmp
+from upright.photo.formats import exif, png_text
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, deep_colour
 from upright.photo.source import Limits
@@ -78,12 +79,19 @@ def _joined(chunks: list[Chunk], kind: bytes) -> bytes:
     return b"".join(chunk.body for chunk in chunks if chunk.kind == kind)
 
 
-def _metadata(chunks: list[Chunk]) -> tuple[bytes, bytes]:
-    """The EXIF block and the XMP packet."""
-    texts = png_text.read((chunk.kind, chunk.body) for chunk in chunks)
+def _exif(chunks: list[Chunk], texts: dict[bytes, bytes]) -> bytes:
     block = next((bytes(chunk.body) for chunk in chunks if chunk.kind == b"eXIf"), b"")
-    block = block or png_text.exif_block(texts.get(png_text.EXIF, b""))
-    return block.removeprefix(exif.PREFIX), texts.get(png_text.XMP, b"")
+    return (block or png_text.profile(texts.get(png_text.EXIF, b""))).removeprefix(exif.PREFIX)
+
+
+def _texts(chunks: list[Chunk]) -> dict[bytes, bytes]:
+    return png_text.read((chunk.kind, chunk.body) for chunk in chunks)
+
+
+def _metadata(chunks: list[Chunk]) -> Metadata:
+    texts = _texts(chunks)
+    iptc = png_text.profile(texts.get(png_text.IPTC, b""))
+    return Metadata(exif.directory(_exif(chunks, texts)), texts.get(png_text.XMP, b""), iptc)
 
 
 def _load(header: Header, chunks: list[Chunk]) -> Image.Image | Raster:
@@ -116,13 +124,15 @@ def read(data: bytes, limits: Limits) -> Stored:
     per_pixel = 1 + (header.depth == 16)
     if _CHANNELS[header.colour] > 1:
         per_pixel = 12 if header.depth == 16 else 4
+    metadata = _metadata(chunks)
     return Stored(
         "PNG",
         header.width,
         header.height,
-        xmp.effective_tag(*_metadata(chunks)),
+        metadata.tag,
         decoded_once(lambda: _load(header, chunks)),
         len(data) + per_pixel * header.width * header.height,
+        metadata,
     )
 
 
@@ -137,7 +147,7 @@ def _with_text_in_step(chunk: Chunk, tag: int) -> bytes | memoryview:
 
 def retag(data: bytes, tag: int) -> bytes:
     _, chunks, trailer = _parse(data)
-    block = _metadata(chunks)[0]
+    block = _exif(chunks, _texts(chunks))
     block = exif.with_orientation(block if exif.is_readable(block) else exif.EMPTY, tag)
     parts: list[bytes | memoryview] = [data[:8]]
     placed = False
@@ -166,7 +176,7 @@ def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     header, chunks, trailer = _parse(data)
     limits.check_pixels(*header[:2], max(1, sum(chunk.kind == b"fcTL" for chunk in chunks)))
     size = turn.size(header.width, header.height)
-    block = exif.for_turned_pixels(_metadata(chunks)[0], turn, size)
+    block = exif.for_turned_pixels(_exif(chunks, _texts(chunks)), turn, size)
     parts: list[bytes | memoryview] = [data[:8]]
     frame, sequence = header, (number.to_bytes(4) for number in range(1 << 31))
     pending: list[memoryview] = []

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from upright.photo.formats import exif, xmp
 
-XMP, EXIF = b"XML:com.adobe.xmp", b"Raw profile type exif"
+XMP, EXIF, IPTC = b"XML:com.adobe.xmp", b"Raw profile type exif", b"Raw profile type iptc"
 
 _MAX_TEXT = 16 << 20
-_KEYWORD = b"(" + re.escape(XMP) + b"|" + EXIF + rb")\0"
+_KEYWORD = b"(" + re.escape(XMP) + b"|" + EXIF + b"|" + IPTC + rb")\0"
 _HEADS = {
     b"tEXt": re.compile(_KEYWORD + b"()"),
     b"zTXt": re.compile(_KEYWORD + rb"(\0)"),
@@ -50,7 +50,7 @@ def read(chunks: Iterable[tuple[bytes, memoryview]]) -> dict[bytes, bytes]:
     return texts
 
 
-def exif_block(text: bytes) -> bytes:
+def profile(text: bytes) -> bytes:
     """The text is an empty line, a name, a length, and then lines of hexadecimal."""
     try:
         return bytes.fromhex(text.split(b"\n", 3)[-1].decode()).removeprefix(exif.PREFIX)
@@ -65,7 +65,7 @@ def in_step(kind: bytes, body: memoryview, tag: int) -> bytes | None:
     text = old = _text(head, body)
     if head.keyword == XMP:
         text = xmp.with_orientation(old, tag)
-    elif exif.orientation(block := exif_block(old)) not in (None, tag):
+    elif head.keyword == EXIF and exif.orientation(block := profile(old)) not in (None, tag):
         content = exif.PREFIX + exif.with_orientation(block, tag)
         text = f"\nexif\n{len(content):8}\n{content.hex(chr(10), -36)}\n".encode()
     if text == old:

@@ -10,6 +10,7 @@ from PIL import TiffImagePlugin as Tags
 
 from upright.errors import CannotCorrect
 from upright.photo.formats import exif, tiff_strips, xmp
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, Samples, deep_colour
 from upright.photo.source import Limits
@@ -90,12 +91,14 @@ def read(data: bytes, limits: Limits) -> Stored:
 
     memory = image_memory(page) * (1 + page.is_deep_colour) + len(data) * (decodable is not data)
     memory += 8 * piece[0] * piece[1] * page.use_load_libtiff
-    tag = xmp.effective_tag(data, data[_packet(first)])
+    iptc = first.value(Tags.IPTC_NAA_CHUNK) or first.value(Tags.PHOTOSHOP_CHUNK)
+    metadata = Metadata(first, first.value(Tags.XMP), iptc)
+    tag = metadata.tag
     decode = decoded_once(load)
     # Pillow heeds "zero is white" only up to 8 bits.
     if page.depth > 8 and first.integers(Tags.PHOTOMETRIC_INTERPRETATION) == (_ZERO_IS_WHITE,):
-        return Stored("TIFF", *page.size, tag, lambda factor: ~decode(factor), memory)
-    return Stored("TIFF", *page.size, tag, decode, memory)
+        return Stored("TIFF", *page.size, tag, lambda factor: ~decode(factor), memory, metadata)
+    return Stored("TIFF", *page.size, tag, decode, memory, metadata)
 
 
 def _with_xmp_in_step(data: bytes, tag: int) -> bytearray:

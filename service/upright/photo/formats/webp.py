@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, WebPImagePlugin
 
 from upright.photo.formats import exif, xmp
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
 from upright.photo.source import Limits
@@ -62,9 +63,10 @@ def read(data: bytes, limits: Limits) -> Stored:
     width, height = _size(*chunks[0])
     bodies = dict(reversed(chunks))
     block = bytes(bodies.get(b"EXIF", b"")).removeprefix(exif.PREFIX)
-    tag = xmp.effective_tag(block, bytes(bodies.get(b"XMP ", b"")))
+    metadata = Metadata(exif.directory(block), bytes(bodies.get(b"XMP ", b"")))
     memory = len(data) + width * height * (20 if b"ANIM" in bodies else 12)
-    return Stored("WEBP", width, height, tag, decoded_once(lambda: _load(data)), memory)
+    decode = decoded_once(lambda: _load(data))
+    return Stored("WEBP", width, height, metadata.tag, decode, memory, metadata)
 
 
 def _pack(kind: bytes, body: bytes | memoryview) -> bytes:

@@ -2,16 +2,12 @@
 
 import re
 
-from upright.photo.formats import exif
-
 _ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)(\d)(?!\d)""")
 
 
-def effective_tag(exif_block: bytes, packet: bytes) -> int:
-    if exif_block and (tag := exif.orientation(exif_block)):
-        return tag
+def orientation(packet: bytes) -> int | None:
     match = _ORIENTATION.search(packet)
-    return int(match[2]) if match and match[2] in b"12345678" else 1
+    return int(match[2]) if match and match[2] in b"12345678" else None
 
 
 def with_orientation(packet: bytes, tag: int) -> bytes:
