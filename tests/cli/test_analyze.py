@@ -74,7 +74,7 @@ def test_a_switch_never_swallows_a_path(words, faces, paths, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "no").mkdir()
     arguments = parse(["analyze", *words.split()])
-    assert (arguments.options, arguments.paths) == ({"faces": faces}, paths)
+    assert (arguments.options.faces, arguments.paths) == (faces, paths)
 
 
 def test_every_option_is_a_flag_and_takes_effect(cli, put):

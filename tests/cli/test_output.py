@@ -32,7 +32,7 @@ def test_output_mirrors_the_tree_and_can_be_repeated(cli, put, jpegs):
     done = [(row["applied"], row["method"]) for row in ran.rows]
     assert done == [(0, "unchanged"), (0, "unchanged"), (90, "tag")]
     copy = Path(ran.rows[2]["output"])
-    assert (tag(copy), copy.stat().st_mode & 0o777, copy.stat().st_mtime) == (6, 0o640, 1e9)
+    assert (tag(copy), copy.stat().st_mode & 0o777, copy.stat().st_mtime) == (6, 0o640, 1e9 + 2)
     assert source.read_bytes() == jpegs[90]
     assert Path("box/fixed/b.jpg").read_bytes() == jpegs[0]
     assert Path("box/fixed/c.png").read_bytes() == blank.read_bytes()
@@ -85,9 +85,9 @@ def test_a_dry_run_writes_nothing(cli, put, jpegs, tmp_path, where):
 def test_every_destination_asks_for_the_confidence_to_write(cli, put, monkeypatch, where):
     asked, analyze = [], Analyzer.analyze
 
-    def watched(self, source, **options):
-        asked.append(options["min_confidence"])
-        return analyze(self, source, **options)
+    def watched(self, source, options):
+        asked.append(options.min_confidence)
+        return analyze(self, source, options)
 
     monkeypatch.setattr(Analyzer, "analyze", watched)
     put("a.jpg")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from tests.support import encode, turned
-from upright.cli.xmp import Packet
 from upright.errors import FileRefused
+from upright.photo.packet import Packet
 
 START = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- a comment -->
@@ -98,7 +98,7 @@ def test_an_existing_sidecar_keeps_all_it_had(cli, put, tmp_path, style, name, e
 
     written = sidecar.read_bytes()
     assert cli("fix", ".", "--sidecar", "--json").rows[0]["method"] == "unchanged"
-    assert (sidecar.read_bytes(), len(list(tmp_path.iterdir()))) == (written, 2)
+    assert (sidecar.read_bytes(), len(list(tmp_path.glob("a*")))) == (written, 2)
 
 
 def test_a_raw_files_sidecar_is_not_taken_over(cli, put):

@@ -1,15 +1,16 @@
 """The command line's grammar. The flags for options are made from their one declaration."""
 
 import os
-from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from upright.cli.request import Batch, Request, Serve, Undo
 from upright.errors import BadOption
 from upright.options import FixOptions, Options
-from upright.photo.source import DEFAULT_LIMITS
+from upright.photo.source import DEFAULT_LIMITS, Limits
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
 _BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
@@ -17,24 +18,22 @@ _SWITCHES = [name for name, field in FixOptions.model_fields.items() if field.an
 _EXIT_CODES = "Exit code: 0 done, 1 a file failed or none was found, 2 could not run, 130 stopped."
 
 
-def parse(argv: Sequence[str]) -> Namespace:
-    """The arguments, with `command`, and with `options` validated and holding only those given."""
+def parse(argv: Sequence[str]) -> Request:
     top, commands = _parsers()
     if not argv or argv[0] not in commands:
         top.parse_args(argv or ["--help"])
     command, *words = argv
     parser = commands[command]
     end = words.index("--") if "--" in words else len(words)
-    arguments = parser.parse_intermixed_args(_with_plain_switches(words[:end]))
-    arguments.command = command
+    given = vars(parser.parse_intermixed_args(_with_plain_switches(words[:end])))
     if command == "serve":
-        return arguments
-    arguments.paths += words[end + 1 :]
-    if not arguments.paths or not all(arguments.paths):
+        return Serve(**given)
+    given["paths"] += words[end + 1 :]
+    if not given["paths"] or not all(given["paths"]):
         parser.error("name a photo or a folder")
-    if command != "undo":
-        _check(parser, arguments)
-    return arguments
+    if command == "undo":
+        return Undo(**given)
+    return _batch(parser, given, FixOptions if command == "fix" else Options)
 
 
 class _Version(Action):
@@ -45,16 +44,19 @@ class _Version(Action):
         parser.exit()
 
 
-def _check(parser: ArgumentParser, arguments: Namespace) -> None:
-    kind = FixOptions if arguments.command == "fix" else Options
-    given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields}
+def _batch(parser: ArgumentParser, given: dict[str, Any], kind: type[Options]) -> Batch:
+    chosen = {name: given.pop(name) for name in kind.model_fields if name in given}
+    limits = Limits(**{name: given.pop(name) for name in vars(DEFAULT_LIMITS)})
     if kind is FixOptions:
-        if not (arguments.output or arguments.in_place or arguments.sidecar or arguments.dry_run):
+        if not any(given[name] for name in ("output", "in_place", "sidecar", "dry_run")):
             parser.error("choose one of --output DIR, --in-place, --sidecar and --dry-run")
-        if arguments.sidecar and given.get("mode") == "pixels":
-            parser.error("--sidecar leaves the photo alone, so it cannot go with --mode pixels")
+        if given["sidecar"]:
+            if chosen.get("mode") == "pixels":
+                parser.error("--sidecar leaves the photo alone, so it cannot go with --mode pixels")
+            given["sidecars_for_faces"] = chosen.get("faces", False)
+            chosen.setdefault("faces", True)
     try:
-        arguments.options = kind.parse(given).model_dump(exclude_unset=True)
+        return Batch(options=kind.parse(chosen), limits=limits, **given)
     except BadOption as error:
         causes = (cause.partition(":") for cause in str(error).split("; "))
         parser.error("; ".join(f"{_flag(name)}:{why}" for name, _, why in causes))
@@ -74,13 +76,11 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         if usage:
             parser.usage, parser.epilog = f"%(prog)s PATH... {usage}", _EXIT_CODES
             parser.add_argument("paths", nargs="*", metavar="PATH", help="a photo or a folder tree")
-            parser.add_argument("--json", action="store_true", help="print JSON Lines")
         return parser
 
     analyze = command("analyze", "tell which way is up, and find the faces", "[options]")
     _add_run_flags(analyze)
     _add_options(analyze, Options)
-    analyze.set_defaults(output=None, in_place=False, sidecar=False, dry_run=False)
 
     fix = command(
         "fix",
@@ -97,13 +97,21 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     where.add_argument(
         "--sidecar",
         action="store_true",
-        help="write the orientation to XMP files, and the faces unless --no-faces",
+        help="write each turn to an XMP file; with --faces, one for every photo with faces",
     )
     fix.add_argument("-n", "--dry-run", action="store_true", help="only say what would be done")
     _add_run_flags(fix)
     _add_options(fix, FixOptions)
 
-    command("undo", "take back the last `fix --in-place` of each photo", "[--json]")
+    undo = command("undo", "take back the last run that changed any of these photos", "[options]")
+    undo.add_argument("--json", action="store_true", help="print JSON Lines")
+    undo.add_argument(
+        "-o",
+        "--output",
+        type=_path,
+        metavar="DIR",
+        help="change nothing, and write that run's originals here, even of photos edited since",
+    )
 
     serve = command("serve", "run the HTTP service")
     serve.epilog = "Defaults come from UPRIGHT_HOST, UPRIGHT_PORT and so on."
@@ -116,6 +124,8 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
 def _add_run_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add("--json", action="store_true", help="print JSON Lines")
+    add("--pdf", action="store_true", help="take the PDFs in folders too")
     add("--annotate", type=_path, metavar="DIR", help="draw the boxes on upright copies, here")
     add("--report", type=_path, metavar="FILE.html", help="write a contact sheet, doubts first")
     add("--overwrite", action="store_true", help="replace other files that are in the way")
@@ -140,7 +150,7 @@ def _add_model(parser: Any) -> None:
 def _add_options(parser: ArgumentParser, kind: type[Options]) -> None:
     group = parser.add_argument_group("how photos are judged")
     for name, field in kind.model_fields.items():
-        text = field.description or ""
+        text = (field.description or "").replace("%", "%%")
         if field.default is not None:
             text += f" Default: {str(field.default).lower()}."
         if name in _SWITCHES:
@@ -153,13 +163,15 @@ def _add_options(parser: ArgumentParser, kind: type[Options]) -> None:
                 help=f"The same as {_flag(name)} false.",
             )
         else:
-            choices = _choices(field.annotation)
-            metavar = f"{{{','.join(choices)}}}" if choices else "N"
+            choices = list(dict.fromkeys(_choices(field.annotation)))
+            metavar = f"{{{','.join(choices)}}}" if len(choices) > 1 else choices[0]
             group.add_argument(_flag(name), default=SUPPRESS, metavar=metavar, help=text)
 
 
 def _choices(annotation: object) -> list[str]:
-    """The values of any `Literal` within a type."""
+    """The values of any `Literal` within a type, and N for a number."""
+    if annotation in (int, float):
+        return ["N"]
     if isinstance(annotation, str | int):
         return [str(annotation)]
     return [value for part in getattr(annotation, "__args__", ()) for value in _choices(part)]

@@ -1,58 +1,52 @@
-"""One photo's job, and what came of it."""
+"""What came of one photo, and how it is counted."""
 
-import os
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal
 
-from upright.errors import UprightError
+from upright.library.apply import Correction
+from upright.library.faults import Fault
+from upright.library.plan import pages_of, turns_of
+from upright.result import Result
+
+Group = Literal["upright", "turn", "chosen", "undecided", "held", "failed"]
 
 
-class Job(NamedTuple):
+@dataclass(frozen=True)
+class Answer:
     path: str
-    name: str
-    """Where the photo goes within an output folder."""
-    named: bool = False
-    """On the command line, and not merely found in a folder."""
+    result: Result
+    correction: Correction | None = None
+    """None for `analyze`."""
+    thumbnail: bytes = b""
+
+    @property
+    def turns(self) -> tuple[int, ...]:
+        return self.correction.turns if self.correction else turns_of(self.result)
+
+    @property
+    def doubtful_pages(self) -> list[int]:
+        """Counted from 1. A person's choice leaves no doubt."""
+        if self.correction and self.correction.chosen:
+            return []
+        pages = enumerate(pages_of(self.result), 1)
+        return [number for number, page in pages if page.verdict == "undecided"]
+
+    @property
+    def confidence(self) -> float:
+        """Of the least certain page."""
+        return min(page.confidence for page in pages_of(self.result))
 
 
-class Outcome(NamedTuple):
-    """Made ready in the worker, so that the parent has little to do but print it."""
-
-    group: str
-    """`upright`, `turn`, `undecided` or `failed`."""
-    line: str
-    """A table row, or a line of JSON."""
-    confidence: float = 0
-    figure: str = ""
-    """HTML for the report."""
+Outcome = Answer | Fault
 
 
-@dataclass
-class Correction:
-    """What `fix` did, or with `--dry-run` would do."""
-
-    applied: int
-    method: str
-    output: str | None = None
-    note: str | None = None
-
-
-def explain(error: Exception, about: str | None = None) -> str:
-    """The cause. It names the file concerned, unless that is `about`."""
-    if isinstance(error, UprightError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        name = error.filename2 or error.filename
-        other = isinstance(name, str) and os.path.normpath(name) != os.path.normpath(about or "")
-        return f"{error.strerror}: {name}" if other else error.strerror
-    if isinstance(error, MemoryError):
-        return "Out of memory. Try again with --jobs 1."
-    return f"Unexpected {type(error).__name__}: {error}"
-
-
-def code_of(error: Exception) -> str:
-    if isinstance(error, UprightError):
-        return error.code
-    if isinstance(error, FileNotFoundError):
-        return "not_found"
-    return "file_error" if isinstance(error, OSError) else "internal_error"
+def group_of(outcome: Outcome) -> Group:
+    if isinstance(outcome, Fault):
+        return "failed"
+    if any(outcome.turns):
+        return "turn"
+    if outcome.correction and outcome.correction.chosen:
+        return "chosen"
+    if outcome.correction and outcome.correction.held:
+        return "held"
+    return "undecided" if outcome.doubtful_pages else "upright"

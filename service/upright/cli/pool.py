@@ -5,6 +5,7 @@ and a turn must not be applied twice. Here each worker has its own pipe, so a de
 the photo in hand.
 """
 
+import gc
 import multiprocessing
 import signal
 import sys
@@ -81,7 +82,11 @@ class Pool(Generic[JobT, AnswerT]):
         ours, theirs = _CONTEXT.Pipe()
         inherited = [ours, *self._workers] if _FORK else []
         process = _CONTEXT.Process(target=_serve, args=(self._work, theirs, inherited), daemon=True)
-        process.start()
+        gc.freeze()  # Or a forked worker's collector would copy the memory that it shares.
+        try:
+            process.start()
+        finally:
+            gc.unfreeze()
         theirs.close()
         self._workers[ours] = process, deque()
 

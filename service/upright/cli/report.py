@@ -2,28 +2,34 @@
 
 import base64
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from importlib.resources import files as package_files
+from itertools import groupby
 from pathlib import Path
 
-from upright.cli import files
-from upright.cli.outcome import Correction, Outcome
+from upright.cli.outcome import Answer, Group, Outcome, group_of
+from upright.cli.summary import Summary
 from upright.cli.terminal import percent, visible
 from upright.errors import FileRefused
+from upright.library import files
+from upright.library.faults import Fault
+from upright.library.plan import pages_of
 from upright.result import Result
 
 PAGE = 200
 """Photos in each fold. A browser lays out and decodes only the open ones."""
 
 _START = b'<!doctype html>\n<html lang="en" data-generator="upright">\n'
-_SECTIONS = {
+_SECTIONS: dict[Group, tuple[str, str]] = {
     "undecided": ("Doubtful", "Shown as they are, least certain first. Turns are clockwise."),
     "failed": ("Failed", "These files could not be read or written."),
+    "held": ("Left alone", "The wrong way up, but not turned, for the reason under each."),
     "turn": ("Wrong way up", "Shown corrected, least certain first."),
+    "chosen": ("Kept as chosen", "A person has said that these are right."),
     "upright": ("Right side up", "Least certain first."),
 }
+_REASONS = {"several_pictures": "several pictures that lie different ways"}
 
 
 class Report:
@@ -44,29 +50,39 @@ class Report:
         )
 
     def add(self, outcome: Outcome) -> None:
-        row = outcome.group, outcome.confidence, outcome.figure.encode()
+        if isinstance(outcome, Fault):
+            confidence, figure = 0.0, _error_figure(outcome)
+        else:
+            confidence, figure = outcome.confidence, _photo_figure(outcome)
+        row = group_of(outcome), confidence, figure.encode()
         try:
             self._figures.execute("INSERT INTO figures VALUES (?, ?, ?)", row)
         except sqlite3.OperationalError as error:
             raise FileRefused(f"the report does not fit in TMPDIR: {error}") from None
 
-    def write(self, counts: Counter[str], summary: str) -> None:
-        files.create(self._path, self._page(counts, summary), overwrite=True)
+    def write(self, summary: Summary, threshold: float) -> None:
+        files.create(self._path, self._page(summary, threshold), overwrite=True)
         self._figures.close()
 
-    def _page(self, counts: Counter[str], summary: str) -> Iterator[bytes]:
+    def _page(self, summary: Summary, threshold: float) -> Iterator[bytes]:
+        counts = summary.groups
         present = {group: texts for group, texts in _SECTIONS.items() if counts[group]}
         links = "".join(
             f'<a class="{group}" href="#{group}"><b>{counts[group]:,}</b> {title}</a>'
             for group, (title, _) in present.items()
         )
         yield _START + package_files("upright.cli").joinpath("report.html").read_bytes()
-        yield f"<p>{_text(summary)}</p>\n<nav>{links}</nav>\n".encode()
+        yield f"<p>{'<br>'.join(map(_text, summary.lines()))}</p>\n".encode()
+        yield f"{_guide(summary, threshold)}<nav>{links}</nav>\n".encode()
         for group, (title, advice) in present.items():
             yield f'<section id="{group}" class="{group}">'.encode()
             yield f"<h2>{title}</h2><p>{advice}</p>\n".encode()
             yield from self._folds(group, counts[group])
             yield b"</section>\n"
+        if summary.not_copied:
+            yield b'<section id="not-copied"><h2>Not copied</h2><ul>\n'
+            yield from (f"<li><bdi>{_text(p)}</bdi></li>\n".encode() for p in summary.not_copied)
+            yield b"</ul></section>\n"
         yield b"</main>\n</html>\n"
 
     def _folds(self, group: str, total: int) -> Iterator[bytes]:
@@ -81,32 +97,64 @@ class Report:
             yield sheet
 
 
-def photo_figure(path: str, result: Result, done: Correction | None, thumbnail: bytes) -> str:
-    degrees = done.applied if done else result.rotate_clockwise
-    if degrees:
-        finding = f"{degrees}° clockwise"
-    elif result.reason == "no_evidence":
-        finding = "No telling"
-    elif result.verdict == "undecided":
-        likeliest = max(result.probabilities, key=result.probabilities.__getitem__)
-        finding = "Perhaps upright" if likeliest == "0" else f"Perhaps {likeliest}°"
-    else:
-        finding = "Upright" if result.verdict == "right_side_up" else "Left as it is"
-    reason = result.reason.replace("_", " ")
-    details = [
-        reason if "evidence" in reason else f"from the {reason}",
-        done.note if done else None,
-    ]
-    source = base64.b64encode(thumbnail).decode()
+def _guide(summary: Summary, threshold: float) -> str:
     return (
-        f'<figure><img loading="lazy" alt="" src="data:image/webp;base64,{source}"><figcaption>'
-        f"<b>{finding} <span>{percent(result.confidence)}</span></b><bdi>{_text(path)}</bdi>"
-        f"<small>{_text('; '.join(filter(None, details)))}</small></figcaption></figure>\n"
+        "<p>The figure beside each photo is the probability of its likeliest turn. "
+        f"Below the threshold of <b>{100 * threshold:g}%</b> a photo is doubtful and stays as it "
+        "is, since a wrong turn costs more than a missed one; <code>--min-confidence</code> sets "
+        "that. The best guess is often right all the same. To accept or correct each guess with "
+        "one key, or to check the photos that were turned, run "
+        f"<code>{_text(summary.review_command())}</code></p>\n"
     )
 
 
-def error_figure(path: str, detail: str) -> str:
-    caption = f"<bdi>{_text(path)}</bdi><small>{_text(detail)}</small>"
+def _photo_figure(answer: Answer) -> str:
+    pages, done = pages_of(answer.result), answer.correction
+    chosen = bool(done and done.chosen)
+    findings = [_finding(p, turn, chosen) for p, turn in zip(pages, answer.turns, strict=True)]
+    if len(pages) > 1:
+        title, grounds = f"{len(pages)} pages", _by_page(findings)
+    else:
+        title, grounds = findings[0], "as chosen" if chosen else _grounds(answer.result)
+    again = ["re-encoded"] if done and done.method == "reencoded" else []
+    details = "; ".join([grounds, *again, *(done.notes if done else ())])
+    source = base64.b64encode(answer.thumbnail).decode()
+    return (
+        f'<figure><img loading="lazy" alt="" src="data:image/webp;base64,{source}"><figcaption>'
+        f"<b>{title} <span>{percent(answer.confidence)}</span></b><bdi>{_text(answer.path)}</bdi>"
+        f"<small>{_text(details)}</small></figcaption></figure>\n"
+    )
+
+
+def _finding(result: Result, degrees: int, chosen: bool) -> str:
+    if degrees:
+        return f"{degrees}° clockwise"
+    if chosen or result.verdict == "right_side_up":
+        return "Upright"
+    if result.verdict != "undecided":
+        return f"Needs {result.rotate_clockwise}°"
+    if result.reason in ("no_evidence", "several_pictures"):
+        return "No telling"
+    likeliest = max(result.probabilities, key=result.probabilities.__getitem__)
+    return "Perhaps upright" if likeliest == "0" else f"Perhaps {likeliest}°"
+
+
+def _by_page(findings: list[str]) -> str:
+    """Such as "1-3: upright, 4: 90° clockwise"."""
+    parts = []
+    for finding, alike in groupby(enumerate(findings, 1), key=lambda page: page[1]):
+        first, *others = (number for number, _ in alike)
+        parts.append(f"{first}{f'-{others[-1]}' if others else ''}: {finding.lower()}")
+    return ", ".join(parts)
+
+
+def _grounds(result: Result) -> str:
+    reason = result.reason.replace("_", " ")
+    return _REASONS.get(result.reason, reason if "evidence" in reason else f"from the {reason}")
+
+
+def _error_figure(fault: Fault) -> str:
+    caption = f"<bdi>{_text(fault.path)}</bdi><small>{_text(fault.detail)}</small>"
     return f"<figure><figcaption>{caption}</figcaption></figure>\n"
 
 

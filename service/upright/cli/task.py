@@ -1,101 +1,83 @@
-"""All that is done for one photo. It runs in a worker."""
+"""All that is done for one photo. It runs in a worker, and returns data for the parent to tell."""
 
-import os
-from argparse import Namespace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
-from upright.cli import destinations
-from upright.cli.outcome import Correction, Job, Outcome, explain
-from upright.cli.terminal import answer_line, error_line
-from upright.errors import UprightError
-from upright.options import FixOptions, Options
-from upright.photo.source import Limits, read_bytes
+from upright.cli.outcome import Answer, Outcome
+from upright.cli.request import Batch
+from upright.library import apply, files, output
+from upright.library.apply import Copier, Correction
+from upright.library.faults import Fault
+from upright.library.original import Original
+from upright.library.plan import Plan, Planner, turns_of
+from upright.library.search import Entry
+from upright.options import FixOptions
 from upright.result import Result
 
-if TYPE_CHECKING:
-    from upright.analysis.analyzer import Analyzer
-    from upright.client import Client
+
+def annotation_name(entry: Entry) -> str:
+    return entry.name if entry.name.lower().endswith((".jpg", ".jpeg")) else f"{entry.name}.jpg"
 
 
-class WorkerDied(UprightError):
-    code = "worker_died"
-
-
+@dataclass(frozen=True)
 class Task:
-    def __init__(self, engine: "Analyzer | Client", arguments: Namespace, limits: Limits) -> None:
-        self._engine, self._arguments, self._limits = engine, arguments, limits
+    batch: Batch
+    planner: Planner
+    run: int
+    copier: Copier | None
+    annotates_over_others: bool
 
-    def __call__(self, job: Job) -> Outcome:
+    def __call__(self, entry: Entry) -> Outcome:
         try:
-            return self._attempt(job)
+            try:
+                return self._attempt(entry)
+            except files.ChangedMeanwhile:  # As by a second run. The photo is judged as it is now.
+                return self._attempt(entry)
         except Exception as error:  # One bad file never stops the run.
-            return self.failure(job.path, error)
+            return Fault.of(entry.path, error)
 
-    def lost(self, job: Job, exit_code: int) -> Outcome:
+    def lost(self, entry: Entry, exit_code: int) -> Outcome:
         cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
         advice = "If memory ran out, try it again with --jobs 1."
-        return self.failure(job.path, WorkerDied(f"Its worker ended with {cause}. {advice}"))
+        return Fault(entry.path, "worker_died", f"Its worker ended with {cause}. {advice}")
 
-    def failure(self, path: str, error: Exception) -> Outcome:
-        line = error_line(path, error, as_json=self._arguments.json)
-        if not self._arguments.report:
-            return Outcome("failed", line)
-
-        from upright.cli.report import error_figure
-
-        return Outcome("failed", line, figure=error_figure(path, explain(error, path)))
-
-    def _attempt(self, job: Job) -> Outcome:
-        arguments = self._arguments
-        as_read = os.stat(job.path)  # noqa: PTH116 (a Path would drop a trailing slash)
-        data = read_bytes(job.path, self._limits)
-        if arguments.command == "analyze":
-            result = self._engine.analyze(data, **arguments.options)
-            return self._outcome(job, result, None, self._draw(job, data, result, None))
-        if arguments.sidecar:
-            chosen = FixOptions.parse({"faces": True, **arguments.options}).model_dump()
-            result = self._engine.analyze(data, **{k: chosen[k] for k in Options.model_fields})
-            degrees = chosen["rotate_clockwise"]
-            thumbnail = self._draw(job, data, result, degrees)
-            done = destinations.to_sidecar(job, result, degrees, arguments)
-            return self._outcome(job, result, done, thumbnail)
-        fixed = self._engine.fix(data, **arguments.options)
+    def _attempt(self, entry: Entry) -> Answer:
+        batch, original = self.batch, Original.read(entry, self.batch.limits)
+        if not isinstance(batch.options, FixOptions):
+            result = self.planner.analyze(original, batch.options)
+            return self._drawn(original, result, turns_of(result))
+        result, plan = self.planner.plan(
+            original, batch.options, self.run, corrects=not batch.sidecar, overwrite=batch.overwrite
+        )
         # The correction is written last, so that a photo listed as failed is one left alone.
-        thumbnail = self._draw(job, data, fixed.result, fixed.rotate_clockwise)
-        done = Correction(fixed.rotate_clockwise, fixed.method)
-        if arguments.output:
-            done.output = destinations.to_folder(job, fixed.data, arguments)
-        elif arguments.in_place and fixed.method != "unchanged":
-            done.note = destinations.in_place(job, data, fixed.data, as_read, arguments)
-        return self._outcome(job, fixed.result, done, thumbnail)
+        answer = self._drawn(original, result, plan.turns)
+        return replace(answer, correction=self._apply(plan, result))
 
-    def _draw(self, job: Job, data: bytes, result: Result, degrees: int | None) -> bytes:
-        """Write the annotated picture and return the thumbnail, as far as they are wanted."""
-        arguments = self._arguments
-        if not (arguments.annotate or arguments.report):
-            return b""
+    def _apply(self, plan: Plan, result: Result) -> Correction:
+        batch = self.batch
+        if self.copier:
+            return self.copier.copy(plan, result, self.run, dry_run=batch.dry_run)
+        if batch.in_place:
+            return apply.in_place(plan, self.run, dry_run=batch.dry_run)
+        if batch.sidecar:
+            return apply.to_sidecar(
+                plan, result, self.run, for_faces=batch.sidecars_for_faces, dry_run=batch.dry_run
+            )
+        return Correction.of(plan)
+
+    def _drawn(self, original: Original, result: Result, turns: tuple[int, ...]) -> Answer:
+        """Write the annotated picture and make the thumbnail, as far as they are wanted."""
+        batch, answer = self.batch, Answer(original.entry.path, result)
+        if not (batch.annotate or batch.report):
+            return answer
 
         from upright.cli import pictures
-        from upright.photo.decode import open_photo
 
-        photo = open_photo(data, self._limits)
-        turn = (result.rotate_clockwise or 0) if degrees is None else degrees
-        if arguments.annotate:
-            destinations.to_annotations(job, pictures.annotation(photo, result, turn), arguments)
-        return pictures.thumbnail(photo, result, turn) if arguments.report else b""
-
-    def _outcome(
-        self, job: Job, result: Result, done: Correction | None, thumbnail: bytes
-    ) -> Outcome:
-        if done.applied if done else result.rotate_clockwise:
-            group = "turn"
-        else:
-            group = "upright" if result.verdict == "right_side_up" else "undecided"
-        line = answer_line(job.path, result, done, as_json=self._arguments.json)
-        if not thumbnail:
-            return Outcome(group, line)
-
-        from upright.cli.report import photo_figure
-
-        figure = photo_figure(job.path, result, done, thumbnail)
-        return Outcome(group, line, result.confidence, figure)
+        if batch.annotate:
+            target = batch.annotate / annotation_name(original.entry)
+            jpeg = pictures.annotation(original.photo, result, turns[0])
+            ours = target.is_file() and pictures.is_annotation(target)
+            overwrite = ours or self.annotates_over_others
+            output.write(target, jpeg, None, overwrite=overwrite, advice="move it away")
+        if batch.report:
+            answer = replace(answer, thumbnail=pictures.thumbnail(original.photo, result, turns[0]))
+        return answer

@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from upright.cli.outcome import Correction, code_of, explain
+from upright.cli.outcome import Answer, Outcome
+from upright.library.apply import Correction
+from upright.library.faults import Fault
+from upright.library.plan import pages_of
 from upright.result import Result
 
 _ROW = "{:<14}{:>4}  {:>10}  {:>5}  "
@@ -44,30 +47,55 @@ def heading(*, fixing: bool) -> str:
     return f"{start}{'METHOD':<11}PATH" if fixing else f"{start}PATH"
 
 
-def answer_line(path: str, result: Result, done: Correction | None, *, as_json: bool) -> str:
+def line_of(outcome: Outcome, *, as_json: bool) -> str:
+    """A line of JSON, or a row of the table: one for each page, if there are several."""
+    if isinstance(outcome, Fault):
+        if as_json:
+            return json_line(outcome.path, error={"code": outcome.code, "detail": outcome.detail})
+        return visible(f"error: {outcome.path}: {outcome.detail}")
     if as_json:
-        extra = {k: v for k, v in vars(done).items() if v is not None} if done else {}
-        # Pydantic's encoder is the quicker, but cannot hold a name that is not UTF-8.
-        return f"{json_line(path, **extra)[:-1]},{result.model_dump_json()[1:]}"
-    degrees = done.applied if done else result.rotate_clockwise
-    faces = "-" if result.faces is None else len(result.faces)
-    verdict = result.verdict.replace("_", " ")
-    start = _ROW.format(verdict, degrees or "-", percent(result.confidence), faces)
+        done = _fields(outcome.correction) if outcome.correction else {}
+        return json_line(outcome.path, **done, answer=outcome.result)
+    pages = enumerate(pages_of(outcome.result))
+    return "\n".join(_row(outcome, page, index) for index, page in pages)
+
+
+def json_line(path: str, answer: Result | None = None, **fields: Any) -> str:
+    """Fields that are None are left out, but not those of the `answer`."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    line = {"path": path, **given, **(answer.model_dump() if answer else {})}
+    return json.dumps(line, separators=(",", ":"))
+
+
+def _fields(done: Correction) -> dict[str, Any]:
+    rewritten = done.method not in ("unchanged", "sidecar")
+    return {
+        "applied": done.applied,
+        "applied_pages": done.turns if len(done.turns) > 1 else None,
+        "method": done.method,
+        "chosen": done.chosen or None,
+        "output": done.output,
+        "companions": done.companions or None,
+        "dropped": done.dropped or None,
+        "size_before": done.size_before if rewritten else None,
+        "size_after": done.size_after if rewritten else None,
+        "note": "; ".join(done.notes) or None,
+    }
+
+
+def _row(answer: Answer, page: Result, index: int) -> str:
+    done, turn = answer.correction, answer.turns[index]
+    faces = "-" if page.faces is None else len(page.faces)
+    start = _ROW.format(
+        page.verdict.replace("_", " "), turn or "-", percent(page.confidence), faces
+    )
+    name = f"{answer.path}, page {index + 1}" if len(answer.turns) > 1 else answer.path
     if done is None:
-        return start + visible(path)
-    end = (f" -> {done.output}" if done.output else "") + (f" ({done.note})" if done.note else "")
-    return f"{start}{done.method:<11}{visible(path + end)}"
-
-
-def error_line(path: str, error: Exception, *, as_json: bool) -> str:
-    detail = explain(error, path)
-    if as_json:
-        return json_line(path, error={"code": code_of(error), "detail": detail})
-    return visible(f"error: {path}: {detail}")
-
-
-def json_line(path: str, **fields: Any) -> str:
-    return json.dumps({"path": path, **fields}, separators=(",", ":"))
+        return start + visible(name)
+    if index == 0:  # These concern the file.
+        notes = "; ".join(("as chosen",) * done.chosen + done.notes)
+        name += (f" -> {done.output}" if done.output else "") + (f" ({notes})" if notes else "")
+    return f"{start}{done.method:<11}{visible(name)}"
 
 
 def print_line(line: str, *, is_error: bool = False) -> None:

@@ -1,1 +1,1 @@
-"""Photos on disk: finding them, correcting them, and taking that back."""
+"""Photos on disk: search for them, plan each correction, apply it, and take it back."""

@@ -1,0 +1,216 @@
+"""Carries out a plan: in place, in a sidecar, or in a folder of copies."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from upright.errors import FileRefused, UprightError
+from upright.library import files, journal, output, search, standing
+from upright.library.companions import partners
+from upright.library.journal import Rewrite
+from upright.library.original import Original
+from upright.library.plan import Plan, turns_of
+from upright.library.search import Entry
+from upright.library.sidecar import Sidecar
+from upright.options import Mode
+from upright.result import DEGREES, Method, Result
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What was done to a photo, or in a dry run would be."""
+
+    turns: tuple[int, ...]
+    """Degrees clockwise, for each page."""
+    method: Method | Literal["sidecar"]
+    size_before: int
+    size_after: int
+    dropped: tuple[str, ...] = ()
+    chosen: bool = False
+    held: str | None = None
+    """Why the photo is left alone, though the verdict would turn it."""
+    output: str | None = None
+    """The copy or the sidecar."""
+    companions: tuple[str, ...] = ()
+    """The copies that were made beside the photo's."""
+    unturned: tuple[str, ...] = ()
+    """The raw files and videos of a turned photo, which stay as they were."""
+    remarks: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(plan: Plan) -> "Correction":
+        sizes = len(plan.original.data), len(plan.data)
+        unturned = tuple(partners(plan.original.entry.companions)) if any(plan.turns) else ()
+        facts = plan.turns, plan.method, *sizes, plan.dropped, plan.chosen, plan.held
+        return Correction(*facts, unturned=unturned)
+
+    @property
+    def applied(self) -> int:
+        return self.turns[0]
+
+    @property
+    def growth(self) -> float | None:
+        """The new size over the old, if the file grew by more than a tag explains."""
+        grew = self.size_after > 1.2 * self.size_before + 1024
+        return self.size_after / self.size_before if grew else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All that a person should know, in words."""
+        notes = (
+            self.held,
+            self.dropped and f"dropped: {', '.join(self.dropped)}",
+            self.growth and f"grew to {self.growth:.1f} times its size",
+            self.unturned and f"not turned with it: {', '.join(self.unturned)}",
+            *self.remarks,
+        )
+        return tuple(note for note in notes if isinstance(note, str))
+
+
+def in_place(plan: Plan, run: int, *, dry_run: bool = False) -> Correction:
+    """Change the photo, keep its sidecar in step, and remember a person's choice."""
+    original, entry = plan.original, plan.original.entry
+    if plan.method == "unchanged" and not _to_remember(plan):
+        return Correction.of(plan)
+    files.regular_status(Path(entry.path))
+    if entry.is_link:
+        target = Path(entry.path).resolve()
+        if not entry.named:
+            raise FileRefused(f"it is a link to {target}, outside these folders; name it to fix it")
+        entry = search.entry_of(target)
+    sidecar, remarks = _in_step(plan, entry)
+    if original.as_read.st_nlink > 1 and plan.method != "unchanged":
+        remarks += ("its other hard links are not changed",)
+    photo = Rewrite(Path(entry.path), original.data, plan.data, original.as_read)
+    journal.check([photo, *filter(None, [sidecar])])
+    if not dry_run:
+        _change(plan, photo, sidecar, run, turn=plan.turns[0])
+    return replace(Correction.of(plan), remarks=remarks)
+
+
+def to_sidecar(
+    plan: Plan, result: Result, run: int, *, for_faces: bool = False, dry_run: bool = False
+) -> Correction:
+    """Leave the photo as it is. `for_faces` writes a sidecar even if no turn is needed."""
+    original, path = plan.original, Path(plan.original.entry.path)
+    files.regular_status(path)
+    if (len(plan.turns) > 1 or result.image.format == "PDF") and any(plan.turns):
+        raise FileRefused("a sidecar cannot turn pages; use --in-place or --output")
+    degrees = plan.turns[0] if plan.chosen or plan.turns[0] else None
+    sidecar = Sidecar.of(original.entry).correcting(
+        original.photo, result, degrees, for_faces=for_faces and len(plan.turns) == 1
+    )
+    if sidecar.changes or _to_remember(plan):
+        journal.check([sidecar])
+        if not dry_run:
+            photo = Rewrite(path, original.data, original.data, original.as_read)
+            _change(plan, photo, sidecar, run, turn=0)
+    return replace(
+        Correction.of(plan),
+        method="sidecar" if sidecar.changes else "unchanged",
+        output=str(sidecar.path) if sidecar.changes or sidecar.as_read else None,
+    )
+
+
+@dataclass(frozen=True)
+class Copier:
+    """Puts each photo into `folder`, corrected or not, with its companions."""
+
+    folder: Path
+    overwrite: bool = False
+    among_photos: bool = False
+    """The folder lies within one that was searched, so a file in the way may be an original."""
+    mode: Mode = "lossless"
+
+    def copy(self, plan: Plan, result: Result, run: int, *, dry_run: bool = False) -> Correction:
+        original, entry = plan.original, plan.original.entry
+        source, target = Path(entry.path), self.folder / entry.name
+        sidecar, remarks = _in_step(plan, entry)
+        photo = Rewrite(source, original.data, plan.data, original.as_read)
+        changed = {each.path: each for each in (photo, sidecar) if each and each.changes}
+        copies = {
+            self.folder / name: Path(path)
+            for name, path in output.copies(entry).items()
+            if name == entry.name or os.path.isfile(path)  # noqa: PTH113
+        }
+        overwrite = self.overwrite and not self.among_photos
+        replaces = overwrite or (self.overwrite and self._is_copy(target, original))
+        if not plan.chosen and target.is_file() and self._is_settled(target, original):
+            kept = replace(plan, turns=turns_of(result, 0), data=original.data, method="unchanged")
+            held = "the copy stays as it was turned by choice"
+            return replace(Correction.of(kept), dropped=(), held=held, output=str(target))
+        advice = "it may be an original, so move it away" if self.among_photos else None
+        for only_checks in (True,) if dry_run else (True, False):  # All of them, or none.
+            for copy, path in copies.items():
+                rewrite = changed.get(path)
+                output.write(
+                    copy,
+                    rewrite.new if rewrite else plan.data if path == source else path,
+                    path if path.is_file() else None,
+                    mtime=rewrite and rewrite.noticeable_time,
+                    overwrite=replaces if path == source else overwrite,
+                    dry_run=only_checks,
+                    advice=advice,
+                )
+        if plan.chosen and not dry_run and not _agrees(result, plan.turns):
+            _remember_copy(plan, target, run)
+        companions = tuple(str(copy) for copy in copies if copy != target)
+        return replace(
+            Correction.of(plan), output=str(target), companions=companions, remarks=remarks
+        )
+
+    def _is_copy(self, target: Path, original: Original) -> bool:
+        """Whether the file is this photo at some turn, so that replacing it loses nothing."""
+        from upright.photo.correct import correct
+
+        for degrees in DEGREES if target.is_file() else ():
+            with suppress(UprightError):
+                turned = correct(original.photo, degrees, self.mode, original.limits).data
+                if output.holds(target, turned):
+                    return True
+        return output.holds(target, original.data)
+
+    def _is_settled(self, target: Path, original: Original) -> bool:
+        copy = Entry(str(target), target.name)
+        return standing.standing(copy, original.limits).settled and self._is_copy(target, original)
+
+
+def _to_remember(plan: Plan) -> bool:
+    return plan.chosen and not plan.remembered
+
+
+def _agrees(result: Result, turns: tuple[int, ...]) -> bool:
+    return result.rotate_clockwise is not None and turns_of(result) == turns
+
+
+def _in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]:
+    """What an existing sidecar is to hold once the photo is corrected, or why it stays."""
+    if plan.method == "unchanged" and not _to_remember(plan):
+        return None, ()
+    try:
+        sidecar = Sidecar.of(entry)
+    except FileRefused as error:
+        return None, (str(error),)
+    if not sidecar.as_read:
+        return None, ()
+    by_tag = plan.method in ("tag", "unchanged")
+    return sidecar.following(plan.original.photo.exif_orientation, plan.turns[0], by_tag=by_tag), ()
+
+
+def _change(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
+    """`turn` is what the photo's own file is turned by."""
+    if plan.chosen:
+        sketch = standing.sketch(plan.original.photo, turn)
+        journal.change(photo, sidecar, run, turn=turn, choice=plan.turns[0] - turn, sketch=sketch)
+    else:
+        journal.change(photo, sidecar, run, turn=turn)
+
+
+def _remember_copy(plan: Plan, target: Path, run: int) -> None:
+    """Or a `fix` of the copies would reverse the choice."""
+    if not standing.standing(Entry(str(target), target.name), plan.original.limits).settled:
+        _change(
+            plan, Rewrite(target, plan.data, plan.data, target.stat()), None, run, plan.turns[0]
+        )

@@ -1,0 +1,31 @@
+"""A photo's file, read once and opened at most once."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from upright.library.search import Entry
+from upright.photo.source import Limits, read_bytes
+
+if TYPE_CHECKING:
+    from upright.photo.decode import Photo
+
+
+@dataclass
+class Original:
+    entry: Entry
+    as_read: os.stat_result
+    data: bytes
+    limits: Limits
+
+    @staticmethod
+    def read(entry: Entry, limits: Limits) -> "Original":
+        as_read = os.stat(entry.path)  # noqa: PTH116 (a Path would drop a trailing slash)
+        return Original(entry, as_read, read_bytes(entry.path, limits), limits)
+
+    @cached_property
+    def photo(self) -> "Photo":
+        from upright.photo.decode import open_photo
+
+        return open_photo(self.data, self.limits)

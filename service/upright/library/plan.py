@@ -1,0 +1,108 @@
+"""Decides what is to become of a photo. A dry run and every destination start from this."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from upright.errors import CannotCorrect, FileRefused
+from upright.library.original import Original
+from upright.library.sidecar import Sidecar
+from upright.library.standing import remembered_choice
+from upright.options import FixOptions, Options
+from upright.result import Method, Result
+
+
+class Engine(Protocol):
+    """An `Analyzer` or a `Client`."""
+
+    def analyze(self, source: Any, options: Options) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    original: Original
+    turns: tuple[int, ...]
+    """Degrees clockwise, for each page."""
+    data: bytes
+    """The corrected file."""
+    method: Method = "unchanged"
+    dropped: tuple[str, ...] = ()
+    chosen: bool = False
+    """The turns are a person's, given now or remembered."""
+    remembered: bool = False
+    held: str | None = None
+    """Why the photo is left alone, though the verdict would turn it."""
+
+
+@dataclass(frozen=True)
+class Planner:
+    engine: Engine
+    remote: bool = False
+    """The engine takes the file's bytes, and not the photo that was opened here."""
+
+    def analyze(self, original: Original, options: Options) -> Result:
+        return self.engine.analyze(original.data if self.remote else original.photo, options)
+
+    def plan(
+        self,
+        original: Original,
+        options: FixOptions,
+        run: int,
+        *,
+        corrects: bool = True,
+        overwrite: bool = False,
+    ) -> tuple[Result, Plan]:
+        """A person's word comes first: the option, then the journal, then the sidecar.
+
+        Without `corrects` the turn is found, and no corrected file made. With `overwrite` the
+        sidecar has no say.
+        """
+        remembered = False
+        if options.rotate_clockwise is None:
+            choice = remembered_choice(original, run)
+            if remembered := choice is not None:
+                options = options.model_copy(update={"rotate_clockwise": choice})
+        result, chosen = self.analyze(original, options), options.rotate_clockwise is not None
+        turns = turns_of(result, options.rotate_clockwise)
+        plan = Plan(original, turns, original.data, chosen=chosen, remembered=remembered)
+        if turns[0] and not (chosen or overwrite) and (kept := _sidecars_choice(plan, result)):
+            return result, _held(plan, f"the sidecar's own orientation, {kept}, is kept")
+        return result, _corrected(plan, result, options) if corrects else plan
+
+
+def pages_of(result: Result) -> list[Result]:
+    """An answer for each page. An ordinary photo has one."""
+    return getattr(result, "pages", None) or [result]
+
+
+def turns_of(result: Result, chosen: int | tuple[int, ...] | None = None) -> tuple[int, ...]:
+    """The turn for each page: as chosen, or else as the verdicts say."""
+    if isinstance(chosen, tuple):
+        return chosen
+    return tuple(
+        (page.rotate_clockwise or 0) if chosen is None else chosen for page in pages_of(result)
+    )
+
+
+def _corrected(plan: Plan, result: Result, options: FixOptions) -> Plan:
+    from upright.photo.correct import fix_photo
+
+    photo = plan.original.photo
+    try:
+        fixed = fix_photo(photo, result, options, plan.original.limits)
+    except CannotCorrect as error:
+        if plan.chosen or not getattr(photo, "signed", False):
+            raise
+        return _held(plan, str(error))
+    return replace(plan, data=fixed.data, method=fixed.method, dropped=fixed.dropped)
+
+
+def _held(plan: Plan, why: str) -> Plan:
+    return replace(plan, turns=(0,) * len(plan.turns), held=why)
+
+
+def _sidecars_choice(plan: Plan, result: Result) -> int | None:
+    with suppress(FileRefused):  # One that is not XMP says nothing.
+        sidecar = Sidecar.of(plan.original.entry)
+        return sidecar.other_choice(result.image.exif_orientation, plan.turns[0])
+    return None

@@ -1,0 +1,118 @@
+"""One change to one photo and its sidecar, as it is stored in the hidden folder beside them.
+
+A record is a line of JSON, followed by what `delta` keeps of each file that changed. It is named
+by a hash of the photo's name, and numbered.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from itertools import count, takewhile
+from pathlib import Path
+
+from upright.errors import FileRefused
+from upright.library import delta
+
+FOLDER = ".upright-undo"
+FORMAT = 2
+_NAME = re.compile(r"([0-9a-f]{32})\.(\d+)")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What became of one file. `before` and `after` are hashes of its content."""
+
+    name: str
+    before: str | None
+    """None if the file was made."""
+    after: str
+    mtime: int | None = None
+    """Its time before, in nanoseconds. None if the change kept it."""
+    kept: int = -1
+    """The length of its part of the record."""
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    run: int
+    """When its run began, in nanoseconds. Format 1 knows no runs, and counts as run 0."""
+    content: str
+    """A hash of the photo as the change left it."""
+    edits: tuple[Edit, ...]
+    stamp: tuple[int, ...] = ()
+    """The size and time of the photo as the change left it."""
+    turn: int = 0
+    """Degrees by which the photo itself was turned."""
+    choice: int | None = None
+    """If a person has settled the photo, the turn that its file still needs: 0 but for sidecars."""
+    sketch: str = ""
+    """The picture in a few grey values, to know it again when its metadata has been edited."""
+    format: int = FORMAT
+    path: Path = field(default=Path(), compare=False)
+
+    def header(self) -> bytes:
+        return json.dumps({k: v for k, v in asdict(self).items() if k != "path"}).encode() + b"\n"
+
+    def earlier(self, edit: Edit, current: bytes) -> bytes | None:
+        """The file as it was before `edit`, if that can be made from this and `current`."""
+        with self.path.open("rb") as file:
+            file.readline()
+            file.seek(sum(e.kept for e in self.edits[: self.edits.index(edit)]), os.SEEK_CUR)
+            kept = file.read()[: edit.kept] if self.format > 1 else file.read()
+        recover = delta.recover if self.format > 1 else delta.recover_format_1
+        return next((old for old in recover(kept, current) if digest(old) == edit.before), None)
+
+
+def read(path: Path) -> Record:
+    try:
+        with path.open("rb") as file:
+            header = json.loads(file.readline(1 << 16))
+        if header.get("format", 1) > FORMAT:
+            raise FileRefused(f"its record, {FOLDER}/{path.name}, needs a newer Upright")
+        if "format" not in header:
+            edit = Edit(header["name"], header["before"], header["after"])
+            record = Record(edit.name, 0, edit.after, (edit,), format=1, path=path)
+        else:
+            edits, stamp = tuple(Edit(**edit) for edit in header["edits"]), tuple(header["stamp"])
+            record = Record(**header | {"edits": edits, "stamp": stamp}, path=path)
+        names = [record.name, *(edit.name for edit in record.edits)]
+        numbers = [record.run, *(n for edit in record.edits for n in (edit.kept, edit.mtime or 0))]
+        if all(Path(name).name == name for name in names) and {*map(type, numbers)} == {int}:
+            return record
+    except (ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise damaged(path)
+
+
+def damaged(path: Path) -> FileRefused:
+    return FileRefused(f"its record, {FOLDER}/{path.name}, is damaged; the photo is left as it is")
+
+
+def key(name: str) -> str:
+    return digest(os.fsencode(name))[:32]
+
+
+def path_of(photo: Path, number: int) -> Path:
+    return photo.parent / FOLDER / f"{key(photo.name)}.{number}"
+
+
+def paths_of(photo: Path) -> list[Path]:
+    """A photo's records, oldest first, without listing the folder."""
+    return list(takewhile(os.path.exists, (path_of(photo, number) for number in count())))
+
+
+def paths_in(folder: Path) -> dict[str, list[Path]]:
+    """All records of the photos in `folder`, by `key`, oldest first."""
+    found = defaultdict(list)
+    paths = (folder / FOLDER).iterdir() if (folder / FOLDER).is_dir() else ()
+    for name, number in (match.groups() for p in paths if (match := _NAME.fullmatch(p.name))):
+        found[name].append(int(number))
+    return {k: [folder / FOLDER / f"{k}.{n}" for n in sorted(ns)] for k, ns in found.items()}
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

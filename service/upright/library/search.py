@@ -1,0 +1,192 @@
+"""Finds the photos under some paths."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from upright.errors import UnsupportedFormat
+from upright.library.companions import Neighbours, extension
+from upright.library.faults import Fault
+from upright.library.files import Identity, identity
+
+# Names decide, since a camera's raw files and an editor's backups look like photos inside.
+# fmt: off
+PHOTO_EXTENSIONS = frozenset({
+    ".jpg", ".jpeg", ".jpe", ".jfi", ".jfif", ".jif", ".mpo", ".png", ".apng", ".webp", ".tif",
+    ".tiff", ".gif", ".bmp", ".dib", ".avif", ".avifs", ".heic", ".heics", ".heif", ".heifs",
+    ".hif", ".pbm", ".pgm", ".ppm", ".pnm",
+})
+# fmt: on
+SYSTEM_FOLDERS = frozenset(
+    {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
+)
+LIBRARY_SUFFIXES = (".photoslibrary", ".aplibrary", ".lrdata")
+"""Another program's database, which a change behind its back would contradict."""
+_EXTENSION = re.compile(r"\.\d?[A-Za-z][\w~-]*\Z")
+
+
+class Entry(NamedTuple):
+    """A photo, and what lies beside it."""
+
+    path: str
+    name: str
+    """Its place within the folder given, and so within an output folder."""
+    named: bool = False
+    """Among the paths given, and not merely found in a folder."""
+    is_link: bool = False
+    companions: tuple[str, ...] = ()
+    short_sidecar: str | None = None
+
+
+@dataclass
+class Found:
+    entries: list[Entry] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Files that are no photos, and folders that were not entered."""
+    unreadable: list[Fault] = field(default_factory=list)
+    folders: set[Identity | None] = field(default_factory=set)
+    """Those that were searched."""
+
+
+@dataclass
+class Listing:
+    """One folder, without the names that start with a dot."""
+
+    folder: str
+    files: list[os.DirEntry[str]] = field(default_factory=list)
+    closed: list[str] = field(default_factory=list)
+    """Folders in it that belong to another program."""
+    error: OSError | None = None
+
+
+def photos(paths: Sequence[str]) -> Iterator[Entry]:
+    """The photos that may be changed in place, one by one: no link that was not named."""
+    seen = set()
+    for entry in _entries(paths, Found(), (), PHOTO_EXTENSIONS):
+        if (entry.named or not entry.is_link) and (place := _place(entry, True)) not in seen:
+            seen.add(place)
+            yield entry
+
+
+def find_photos(
+    paths: Sequence[str],
+    leave_out: Iterable[Path] = (),
+    *,
+    by_target: bool = False,
+    extensions: Collection[str] = PHOTO_EXTENSIONS,
+) -> Found:
+    """Each photo once. With `by_target`, a link and what it points to count as one photo."""
+    found = Found()
+    places: dict[object, Entry] = {}
+    for entry in _entries(paths, found, {identity(f) for f in leave_out} - {None}, extensions):
+        first = places.setdefault(place := _place(entry, by_target), entry)
+        if by_target and not first.named and (entry.named or (first.is_link and not entry.is_link)):
+            places[place] = entry
+    found.entries = list(places.values())
+    return found
+
+
+def entry_of(path: str | os.PathLike[str]) -> Entry:
+    """The entry for one file that is named."""
+    return _named(os.fspath(path), _neighbours(Path(path).parent))
+
+
+def walk(top: str, leave_out: Collection[Identity | None] = ()) -> Iterator[Listing]:
+    """Each visible folder, by name. Links to folders are not followed."""
+    pending = [top]
+    while pending:
+        listing, inner = Listing(pending.pop()), []
+        try:
+            with os.scandir(listing.folder) as scan:
+                visible = sorted((e for e in scan if e.name[0] != "."), key=lambda e: e.name)
+        except OSError as error:
+            listing.error, visible = error, []
+        for entry in visible:
+            if not entry.is_dir(follow_symlinks=False):
+                listing.files.append(entry)
+            elif entry.name in SYSTEM_FOLDERS or entry.name.endswith(LIBRARY_SUFFIXES):
+                listing.closed.append(entry.path)
+            elif identity(entry) not in leave_out:
+                inner.append(entry.path)
+        pending += reversed(inner)
+        yield listing
+
+
+def place_of(folder: str, top: str, *, several: bool) -> str:
+    """What the names of the photos in `folder` start with. Among several paths, that is `top`."""
+    within = Path(Path(top).resolve().name if several else "", os.path.relpath(folder, top))
+    return f"{within}{os.sep}" if within.parts else ""
+
+
+def _entries(
+    paths: Sequence[str],
+    found: Found,
+    leave_out: Collection[Identity | None],
+    extensions: Collection[str],
+) -> Iterator[Entry]:
+    """All else that is met is noted in `found`."""
+    neighbours_in = cache(_neighbours)
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on a name too long)
+            yield _named(path, neighbours_in(Path(path).parent))
+            continue
+        for listing in walk(path, leave_out):
+            if listing.error:
+                found.unreadable.append(Fault.of(listing.folder, listing.error))
+            found.folders.add(identity(listing.folder))
+            found.skipped += listing.closed
+            place = place_of(listing.folder, path, several=len(paths) > 1)
+            near = Neighbours(file.name for file in listing.files)
+            for file in listing.files:
+                if _is_photo(file, extensions):
+                    beside = near.companions(file.name), near.short_sidecar(file.name)
+                    yield Entry(file.path, place + file.name, False, file.is_symlink(), *beside)
+                else:
+                    found.skipped.append(file.path)
+
+
+def _named(path: str, near: Neighbours) -> Entry:
+    name, is_link = Path(path).name, os.path.islink(path)  # noqa: PTH114
+    return Entry(path, name, True, is_link, near.companions(name), near.short_sidecar(name))
+
+
+def _neighbours(folder: Path) -> Neighbours:
+    with suppress(OSError):
+        return Neighbours(os.listdir(folder))  # noqa: PTH208
+    return Neighbours(())
+
+
+def _place(entry: Entry, by_target: bool) -> object:
+    """The same for all spellings of one name in one folder. Hard links are different photos."""
+    path = os.path.realpath(entry.path) if by_target and entry.is_link else entry.path
+    folder, name = os.path.split(path)
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return os.path.normpath(path)
+    if status.st_nlink == 1 and status.st_ino:
+        return status.st_dev, status.st_ino
+    return identity(folder or os.curdir), name
+
+
+def _is_photo(file: os.DirEntry[str], extensions: Collection[str]) -> bool:
+    try:
+        if not file.is_file():
+            return False
+        if extension(file.name) in extensions:
+            return True
+        if _EXTENSION.search(file.name):
+            return False
+
+        from upright.photo.containers import container_of
+
+        with Path(file).open("rb") as opened:
+            container_of(opened.read(64))
+    except (OSError, UnsupportedFormat):
+        return False
+    return True

@@ -1,0 +1,117 @@
+"""Finds a photo's XMP sidecar, and works out what it is to hold."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upright.errors import FileRefused
+from upright.library import files
+from upright.library.journal import Rewrite
+from upright.library.search import Entry
+from upright.photo.orientation import Orientation
+from upright.photo.packet import Area, Packet
+from upright.result import Result
+
+if TYPE_CHECKING:
+    from upright.photo.decode import Photo
+
+_MAX_BYTES = 32 << 20
+
+
+def path_of(entry: Entry) -> Path:
+    """`scan.jpg.xmp`, unless there is only a `scan.xmp` that can belong to no other file."""
+    photo = Path(entry.path)
+    for suffix in (".xmp", ".XMP"):
+        if os.path.lexists(full := photo.with_name(photo.name + suffix)):
+            return full
+    return photo.with_name(entry.short_sidecar or f"{photo.name}.xmp")
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    path: Path
+    as_read: os.stat_result | None
+    """None if the photo has no sidecar."""
+    data: bytes
+
+    @staticmethod
+    def of(entry: Entry) -> "Sidecar":
+        """`FileRefused` if there is one that is not XMP."""
+        path = path_of(entry)
+        if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a name too long)
+            return Sidecar(path, None, b"")
+        as_read = files.regular_status(path)
+        try:
+            if as_read.st_size > _MAX_BYTES:
+                raise FileRefused(f"it is larger than {_MAX_BYTES >> 20} MiB")
+            Packet(data := path.read_bytes())
+        except FileRefused as error:
+            raise FileRefused(f"{path.name} is left alone: {error}; repair or remove it") from None
+        return Sidecar(path, as_read, data)
+
+    def other_choice(self, tag: int, degrees: int) -> int | None:
+        """Its orientation, if that is neither the photo's nor ours, and so somebody's choice."""
+        present = Packet(self.data).orientation
+        return None if present in (None, tag, _turned(tag, degrees).exif) else present
+
+    def following(self, tag: int, degrees: int, *, by_tag: bool) -> Rewrite:
+        """In step with the photo, which had `tag` and is turned by a new one or by its pixels."""
+        packet, total = Packet(self.data), _turned(tag, degrees)
+        changed = packet.follow(total.exif, Orientation()) if by_tag else packet.follow(1, total)
+        return self._rewrite(packet if changed else None)
+
+    def correcting(
+        self, photo: "Photo", result: Result, degrees: int | None, *, for_faces: bool
+    ) -> Rewrite:
+        """With the turn, if there is one to tell, and then the faces too.
+
+        `for_faces` makes faces alone worth telling.
+        """
+        tag, present = photo.exif_orientation, Packet(self.data).orientation
+        wanted = (present or tag) if degrees is None else _turned(tag, degrees).exif
+        turns = wanted != (present or tag)
+        if not (turns or (for_faces and result.faces)):
+            return self._rewrite(None)
+        packet = Packet(self.data) if self.data.strip() else _own_metadata(photo)
+        if turns or (not self.as_read and packet.orientation):
+            packet.set_orientation(wanted)
+        # A sidecar's regions take the place of the photo's own, which may have names.
+        hides = b"RegionList" in photo.xmp and b"RegionList" not in packet.to_bytes()
+        added = 0 if hides else packet.add_faces(*_stored_areas(result))
+        return self._rewrite(packet if turns or added else None)
+
+    def _rewrite(self, packet: Packet | None) -> Rewrite:
+        return Rewrite(
+            self.path, self.data, packet.to_bytes() if packet else self.data, self.as_read
+        )
+
+
+def _turned(tag: int, degrees: int) -> Orientation:
+    return Orientation.from_exif(tag).then(Orientation.clockwise(degrees))
+
+
+def _own_metadata(photo: "Photo") -> Packet:
+    """What a new sidecar starts from, since programs that read one pass over the photo's own."""
+    try:
+        packet = Packet(photo.xmp)
+    except FileRefused as error:
+        raise FileRefused(
+            f"a sidecar would hide the photo's own XMP, which cannot be copied: {error}; "
+            "use --in-place or --output"
+        ) from None
+    packet.add_description(photo.description)
+    return packet
+
+
+def _stored_areas(result: Result) -> tuple[list[Area], int, int]:
+    """MWG regions refer to the picture as stored, before any orientation is applied."""
+    to_stored = Orientation.from_exif(result.image.exif_orientation).inverse()
+    shown = result.image.width, result.image.height
+    width, height = to_stored.size(*shown)
+    areas = []
+    for face in result.faces or ():
+        box = face.box
+        x, y, w, h = to_stored.box((box.x, box.y, box.width, box.height), *shown)
+        areas.append(((x + w / 2) / width, (y + h / 2) / height, w / width, h / height))
+    return areas, width, height

@@ -1,0 +1,100 @@
+"""What the journal remembers of a photo: whether a person settled it, and how it was turned."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upright.errors import UprightError
+from upright.library import record
+from upright.library.original import Original
+from upright.library.record import Record
+from upright.library.search import Entry
+from upright.photo.source import DEFAULT_LIMITS, Limits
+
+if TYPE_CHECKING:
+    from upright.photo.decode import Photo
+
+_SKETCH_SIDE, _SKETCH_TOLERANCE = 8, 6
+
+
+@dataclass(frozen=True)
+class Standing:
+    settled: bool = False
+    """A person has said which way is up."""
+    turned_by_person: int = 0
+    turned_by_fix: int = 0
+    """Degrees. Records of format 1 do not say, so see `changed_by_fix` too."""
+    changed_by_fix: bool = False
+
+
+def standing(entry: Entry, limits: Limits = DEFAULT_LIMITS) -> Standing:
+    """The photo is read only if it has a record, and its size or time has changed since."""
+    latest = latest_record(entry, cache(partial(Original.read, entry, limits)))
+    if latest is None:
+        return Standing()
+    if latest.choice is not None:
+        return Standing(settled=True, turned_by_person=latest.turn)
+    changed = any(edit.name == latest.name for edit in latest.edits)
+    return Standing(turned_by_fix=latest.turn, changed_by_fix=changed)
+
+
+def remembered_choice(original: Original, run: int) -> int | None:
+    """The turn that the file needs by a person's word, even if it was renamed since."""
+    if latest := latest_record(original.entry, lambda: original):
+        return latest.choice
+    choices = _choices_by_content(Path(original.entry.path).parent, run)
+    return choices.get(record.digest(original.data)) if choices else None
+
+
+def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
+    """The last record of this name, if it is about the picture that is there now."""
+    path = Path(entry.path)
+    for place in (path, path.resolve()) if entry.is_link else (path,):
+        for stored in reversed(record.paths_of(place)):
+            with suppress(UprightError, FileNotFoundError):
+                latest, status = record.read(stored), path.stat()
+                if (
+                    latest.stamp == (status.st_size, status.st_mtime_ns)
+                    or latest.content == record.digest(read().data)
+                    or (latest.sketch and _alike(latest.sketch, sketch(read().photo, 0)))
+                ):
+                    return latest
+                if not any(edit.before == record.digest(read().data) for edit in latest.edits):
+                    break  # Otherwise a kill kept this change from being made.
+    return None
+
+
+def sketch(photo: "Photo", degrees: int) -> str:
+    """A few grey values of the picture as displayed, once it is turned by `degrees`."""
+    from PIL import Image
+
+    grey = Image.fromarray(photo.pixels(16 * _SKETCH_SIDE)).convert("L")
+    small = grey.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
+    return small.rotate(-degrees).tobytes().hex()
+
+
+def _alike(one: str, other: str) -> bool:
+    pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=True)
+    return all(abs(a - b) <= _SKETCH_TOLERANCE for a, b in pairs)
+
+
+@lru_cache(maxsize=4)
+def _choices_by_content(folder: Path, run: int) -> dict[str, int]:
+    """Of the photos whose names are gone. Read once for each run."""
+    choices = {}
+    for paths in record.paths_in(folder).values():
+        with suppress(UprightError, OSError):
+            latest = record.read(paths[-1])
+            if latest.choice is not None and not _still_there(folder / latest.name, latest):
+                choices[latest.content] = latest.choice
+    return choices
+
+
+def _still_there(path: Path, latest: Record) -> bool:
+    if not os.path.exists(path):  # noqa: PTH110
+        return False
+    return latest.stamp == (path.stat().st_size, path.stat().st_mtime_ns)

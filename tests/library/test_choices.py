@@ -1,0 +1,61 @@
+import pytest
+from PIL import Image, ImageOps
+
+from tests.support import encode, turned
+from upright.library import apply, journal
+from upright.library.choices import Standing, choose, standing, take_back
+from upright.library.original import Original
+from upright.library.plan import Planner
+from upright.library.search import entry_of, photos
+from upright.library.undo import undo
+from upright.options import FixOptions
+from upright.photo.source import DEFAULT_LIMITS
+
+
+@pytest.fixture
+def entry(tmp_path, portrait):
+    (tmp_path / "a.jpg").write_bytes(encode(turned(portrait.crop((60, 0, 420, 300)), 90)))
+    return entry_of(tmp_path / "a.jpg")
+
+
+def displayed_size(entry):
+    with Image.open(entry.path) as image:
+        return ImageOps.exif_transpose(image).size
+
+
+@pytest.mark.parametrize(("degrees", "size"), [(0, (300, 360)), (90, (360, 300))])
+def test_a_choice_is_written_remembered_and_taken_back(entry, tmp_path, degrees, size):
+    photo = tmp_path / "a.jpg"
+    before = photo.read_bytes(), photo.stat().st_mtime_ns
+    assert standing(entry) == Standing()
+    assert choose(entry, degrees, journal.new_run()).applied == degrees
+    assert displayed_size(entry) == size
+    assert standing(entry) == Standing(settled=True, turned_by_person=degrees)
+    assert (take_back(entry), take_back(entry)) == (True, False)
+    assert (photo.read_bytes(), photo.stat().st_mtime_ns) == before
+    assert (standing(entry), list(tmp_path.iterdir())) == (Standing(), [photo])
+
+
+def test_a_choice_lies_over_what_fix_did(entry, analyzer, tmp_path):
+    original, run = Original.read(entry, DEFAULT_LIMITS), journal.new_run()
+    _, plan = Planner(analyzer).plan(original, FixOptions(min_confidence=0.6), run)
+    apply.in_place(plan, run)
+    by_fix = Standing(turned_by_fix=90, changed_by_fix=True)
+    assert (standing(entry), take_back(entry)) == (by_fix, False)
+
+    review = journal.new_run()
+    for degrees in (180, 90):
+        choose(entry, degrees, review)
+    assert len(list(undo([str(tmp_path)]))) == 1
+    assert (standing(entry), (tmp_path / "a.jpg").read_bytes()) == (by_fix, plan.data)
+
+
+def test_photos_come_one_by_one_and_never_through_a_found_link(tmp_path):
+    for name in ("box/a.jpg", "box/later/b.jpg", "outside.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "box/link.jpg").symlink_to(tmp_path / "outside.jpg")
+    listed = photos([str(tmp_path / "box"), str(tmp_path / "box/a.jpg")])
+    assert next(listed).name == "box/a.jpg"
+    (tmp_path / "box/later/c.jpg").touch()
+    assert [entry.name for entry in listed] == ["box/later/b.jpg", "box/later/c.jpg"]
