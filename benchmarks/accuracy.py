@@ -51,7 +51,7 @@ def main() -> None:
             if name == _WHOLE:
                 whole[folder], details[folder] = trials, figures
     if whole:
-        whole["old prints"] = run_trials(judges[_WHOLE], examples, old_prints=True)
+        whole["old prints"] = run_trials(judges[_WHOLE], examples, "old-prints")
         details["old prints"] = summarise(whole["old prints"])
         print(f"\n| Figure | {' | '.join(details)} |\n|---|---|---|---|")
         for key in details["fddb"]:

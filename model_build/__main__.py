@@ -15,14 +15,17 @@ _DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def _train(arguments: argparse.Namespace) -> None:
     from model_build.papers.system import paper_recipe, train_paper
     from model_build.train import train
-    from upright.model.folder import save_model
+    from upright.model.folder import load_model, save_model
 
     given = {name: value for name, value in vars(arguments).items() if name in Recipe.model_fields}
     photos = arguments.folders, arguments.detector
     if arguments.recipe == "paper":
+        if arguments.base or arguments.pages:
+            raise BadOption("The memo's system has no use for --base or --pages. Leave that out.")
         model = train_paper(arguments.data, *photos, paper_recipe(given), arguments.work)
     elif arguments.folders:
-        model = train(*photos, Recipe(**given), arguments.work)
+        base = arguments.base and load_model(arguments.base)
+        model = train(*photos, arguments.pages, base, Recipe(**given), arguments.work)
     else:
         raise BadOption("Name at least one FOLDER of upright photos, or use --recipe paper.")
     save_model(model, arguments.output)
@@ -58,6 +61,10 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--output", type=Path, default=Path("build/model"), help="the model folder")
     train.add_argument("--work", type=Path, default=Path("build/work"), help="keeps finished steps")
     train.add_argument("--detector", type=Path, help="a YuNet ONNX file, to model-label faces")
+    train.add_argument("--base", type=Path, help="a model folder, whose other parts are kept")
+    train.add_argument(
+        "--pages", type=Path, nargs="+", default=[], metavar="FOLDER", help="upright writing"
+    )
     for name, field in Recipe.model_fields.items():
         flag, text = f"--{name.replace('_', '-')}", f"{field.description} ({field.default})"
         action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
@@ -65,14 +72,25 @@ def _parser() -> argparse.ArgumentParser:
 
     evaluate = commands.add_parser("evaluate", help="score a model on a folder of upright photos")
     evaluate.set_defaults(run=_evaluate)
-    evaluate.add_argument("folder", type=Path)
+    evaluate.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
     evaluate.add_argument("--model", type=Path, help="a model folder (the shipped one)")
     evaluate.add_argument("--output", type=Path, default=Path("build/evaluation"))
     evaluate.add_argument(
         "--layers", choices=["svm", "faces", "all"], default="all",
         help="svm: layers 1 and 2 alone; faces: with the verifier; all: with the scene too",
     )  # fmt: skip
-    evaluate.add_argument("--old-prints", action="store_true", help="in grey, with a white border")
+    evaluate.add_argument("--fix", action="store_true", help="at the defaults of `fix`")
+    evaluate.add_argument("--held-out", action="store_true", help="only what training leaves out")
+    shown = evaluate.add_mutually_exclusive_group()
+    for flag, text in {
+        "old-prints": "in grey, with a white border",
+        "on-a-bed": "askew and off-centre on a scanner's bed",
+        "negatives": "as colour and black-and-white negatives",
+        "from-a-camera": "with a camera's EXIF",
+    }.items():
+        shown.add_argument(
+            f"--{flag}", dest="condition", action="store_const", const=flag, help=text
+        )
     evaluate.add_argument("--limit", type=int, help="use only this many photos, evenly spread")
 
     papers = commands.add_parser("reproduce", help="redo the experiments of the two papers")

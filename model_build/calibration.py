@@ -1,27 +1,43 @@
 """Turns scores into probabilities, on held-out photos: a sigmoid for faces, weights for turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+from scipy.special import expit, softmax
+from tqdm import tqdm
 
 from model_build.data import scans
 from model_build.data.corpus import Example, read_photos, saved_turned
 from model_build.faces.boxes import grade
-from model_build.steps import Arrays
-from upright.analysis.analyzer import SCENE_SIDE, Analyzer
-from upright.analysis.evidence import face_evidence
-from upright.analysis.scene import brightest_side_up
-from upright.arrays import Flags, Floats
-from upright.faces.finder import min_face_size
-from upright.model.card import Fusion, Sigmoid
+from upright.analysis.evidence import Evidence, Row
+from upright.analysis.picture import Picture, Stopwatch
+from upright.analysis.stages import Stages, is_due
+from upright.arrays import Flags, Floats, Pixels
+from upright.faces.finder import FaceFinder, min_face_size
+from upright.model.card import Sigmoid, Stage
+from upright.model.folder import Model
+from upright.options import Options
 from upright.photo.decode import open_photo
 from upright.photo.resample import to_rgb
 
+Weights = dict[str, list[float]]
+
 _SIDE = 640
-_PRIOR = 0.05
-"""A light pull of the weights towards 0, which keeps them finite on separable data."""
+_PULL = 0.05
+"""Of the weights towards the last stage's. It keeps them finite on few or separable photos."""
+_MISFILED = 0.001
+"""The share of photos that are taken to be filed the wrong way up."""
+_OLD_PRINTS, _NEGATIVES = 0.2, 0.04
+
+
+@dataclass(frozen=True)
+class Case:
+    """A picture that was turned and saved again."""
+
+    file: bytes
+    needed: int
 
 
 def fit_sigmoid(scores: Floats, labels: Flags) -> Sigmoid:
@@ -38,52 +54,79 @@ def fit_sigmoid(scores: Floats, labels: Flags) -> Sigmoid:
     return Sigmoid(alpha=alpha, beta=beta)
 
 
-def calibrate_faces(analyzer: Analyzer, examples: Sequence[Example]) -> Sigmoid:
+def calibrate_faces(model: Model, examples: Sequence[Example]) -> Sigmoid:
     """The sigmoid for the model's last layer, fitted to its arbitrated upright detections."""
     examples = [example for example in examples if example.labelled]
-    scores, labels = [], []
+    finder, scores, labels = FaceFinder(model), [], []
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
-        found, _ = analyzer.finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: True})
+        found = finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: True})
         true, known = grade(found.boxes, example.faces, example.doubtful)
         scores.append(found.scores[known])
         labels.append(true[known])
     return fit_sigmoid(np.concatenate(scores), np.concatenate(labels))
 
 
-def gather_evidence(analyzer: Analyzer, examples: Sequence[Example], seed: int) -> Arrays:
-    """All evidence on each photo, turned and saved again; one in five as an old print.
-
-    `faces` is N x 4 x 3 and `looks` N x 4 x looks, rolled so that the true turn comes first.
-    """
-    rng = np.random.default_rng([seed, 3])
-    faces, looks = [], []
-    for _, original in read_photos([example.path for example in examples], "evidence", _SIDE):
-        pixels, needed = to_rgb(original.pixels(_SIDE)), int(rng.integers(4))
-        if rng.random() < 0.2:
+def as_they_come(photos: Sequence[Example], rng: np.random.Generator) -> Iterator[Pixels]:
+    """The photos: some as old prints, and a few as negatives."""
+    for _, photo in read_photos([example.path for example in photos], "held out", _SIDE):
+        pixels, draw = to_rgb(photo.pixels(_SIDE)), rng.random()
+        if draw < _OLD_PRINTS:
             pixels = scans.add_border(scans.recolour(pixels, rng), (rng.uniform(0, 0.08),) * 4)
-        photo = open_photo(saved_turned(pixels, needed))
-        size, thorough = (photo.width, photo.height), dict.fromkeys(range(4), True)
-        found, log_odds = analyzer.finder.find(
-            photo.pixels(_SIDE), size, min_face_size(*size), thorough
+        yield scans.negative(pixels, rng) if draw > 1 - _NEGATIVES else pixels
+
+
+def turned_cases(pictures: Iterable[Pixels]) -> list[Case]:
+    return [Case(saved_turned(pixels, i % 4), i % 4) for i, pixels in enumerate(pictures)]
+
+
+def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case]) -> list[Stage]:
+    """The stages of `plan`, each with weights that are fitted on the cases that reach it.
+
+    Which cases those are, and what a stage is shown, depend on the weights of the stages before.
+    """
+    stages, options = Stages(model), Options(effort="thorough")
+    known = [(case, Evidence()) for case in cases]
+    weighed: list[Stage] = []
+    for stage in plan:
+        due = [(case, evidence) for case, evidence in known if is_due(stage, evidence, options)]
+        reached = []
+        for case, evidence in tqdm(due, stage.name, mininterval=2):
+            picture = Picture.of(open_photo(case.file), stages.finder, Stopwatch()).prints()[0]
+            if scores := stages.score(stage, picture, evidence, options):
+                reached.append((case, evidence, scores))
+        weights = fit_weights(
+            [evidence.scores | {stage.name: scores} for _, evidence, scores in reached],
+            [case.needed for case, _, _ in reached],
+            weighed[-1].weights if weighed else {},
         )
-        faces.append(np.roll(face_evidence(found.turns, log_odds), -needed, 0))
-        small = photo.pixels(SCENE_SIDE)
-        frame = brightest_side_up(small)
-        seen = [analyzer.scene.look(small, look, frame) for look in analyzer.card.looks]
-        looks.append(np.roll(np.reshape(seen, (-1, 4)).T, -needed, 0))
-    return {"faces": np.array(faces), "looks": np.array(looks)}
+        weighed.append(stage.model_copy(update={"weights": weights}))
+        for _, evidence, scores in reached:
+            evidence.add(weighed[-1], scores)
+    return weighed
 
 
-def fit_fusion(faces: Floats, looks: Floats) -> Fusion:
-    """Maximum-likelihood weights, none negative, for evidence whose true turn comes first."""
-    evidence = np.concatenate([faces, looks], axis=2)
+def fit_weights(
+    scores: Sequence[dict[str, Sequence[Row]]], needed: Sequence[int], last: Weights
+) -> Weights:
+    """Maximum-likelihood weights, none negative. `scores` has each case's, by name."""
+    start = {name: [0.0] * len(rows) for case in scores for name, rows in case.items()} | last
+    if not scores:
+        return start
+    rows = np.array(
+        [
+            np.concatenate([case.get(name, np.zeros((len(w), 4))) for name, w in start.items()])
+            for case in scores
+        ]
+    )
+    true, origin = np.eye(4)[list(needed)], np.concatenate(list(start.values()))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(evidence @ weights, axis=1)
-        gradient = np.einsum("nt,ntk->k", np.exp(logs), evidence) - evidence[:, 0].sum(0)
-        return _PRIOR * weights @ weights - logs[:, 0].sum(), gradient + 2 * _PRIOR * weights
+        posterior = softmax(weights @ rows, axis=1)
+        right = (1 - _MISFILED) * (posterior * true).sum(1)
+        likelihood, moved = right + _MISFILED / 4, weights - origin
+        gradient = np.einsum("n,nt,nkt->k", right / likelihood, posterior - true, rows)
+        return _PULL * moved @ moved - np.log(likelihood).sum(), gradient + 2 * _PULL * moved
 
-    count = evidence.shape[2]
-    weights = minimize(loss, np.full(count, 0.3), jac=True, bounds=[(0, None)] * count).x.tolist()
-    return Fusion(faces=tuple(weights[:3]), looks=weights[3:])
+    fitted = iter(minimize(loss, origin, jac=True, bounds=[(0, None)] * len(origin)).x.tolist())
+    return {name: [round(next(fitted), 4) for _ in weights] for name, weights in start.items()}

@@ -1,17 +1,25 @@
 """The settings of a training run. Each is a flag of `python -m model_build train`."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from model_build.faces.dimensions import Rule
 from model_build.faces.selection import TermOrder
 
+_NETWORK_SETTINGS = {
+    "verifier.onnx": {"verifier_steps", "verifier_passes", "mining_keeps"},
+    "scene.onnx": {"scene_steps", "backbone", "pretrained"},
+    "large.onnx": {"large_steps", "large_backbone", "pretrained"},
+    "text.onnx": {"text_steps"},
+}
+
 
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     seed: int = Field(0, ge=0, description="seeds every random choice")
+    new_layers: bool = Field(False, description="with --base: train layers 1 and 2 again")
     window_features: Literal["channels", "memo"] = Field(
         "channels", description="grey/gradient channels, or the memo's equalised grey values"
     )
@@ -33,10 +41,22 @@ class Recipe(BaseModel):
     )
     linear_keeps: float = Field(0.92, gt=0, le=1, description="share of faces that pass layer 1")
     quadratic_keeps: float = Field(0.85, gt=0, le=1, description="share that pass both layers")
-    verifier_steps: int = Field(0, ge=0, description="batches for the verifier; 0 for none")
+    verifier_steps: int = Field(0, ge=0, description="batches for the verifier")
     verifier_passes: int = Field(4, ge=1, description="views of each photo for the verifier")
-    scene_steps: int = Field(0, ge=0, description="batches for the scene network; 0 for none")
+    scene_steps: int = Field(0, ge=0, description="batches for the small scene network")
     backbone: str = Field(
         "mobilenetv4_conv_small.e2400_r224_in1k", description="a MobileNet of timm's, to fine-tune"
     )
+    large_steps: int = Field(0, ge=0, description="batches for the large scene network")
+    large_backbone: str = Field(
+        "vit_small_patch14_reg4_dinov2.lvd142m", description="a DINOv2 of timm's, with registers"
+    )
+    text_steps: int = Field(0, ge=0, description="batches for the text network")
     pretrained: bool = Field(True, description="start from the backbone's published weights")
+
+    def settings_of(self, *files: str) -> dict[str, Any]:
+        """The settings on which these files of a model depend."""
+        of_layers = set(Recipe.model_fields).difference(*_NETWORK_SETTINGS.values())
+        of_layers = (of_layers | {"mining_keeps"}) - {"new_layers"}
+        names = {"seed"}.union(*(_NETWORK_SETTINGS.get(file, of_layers) for file in files))
+        return self.model_dump(include=names)

@@ -1,69 +1,133 @@
-"""A training run, from folders of photos to a model."""
+"""A training run, from folders of photos to a model: a whole one, or new parts for a base."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from model_build.calibration import calibrate_faces, fit_fusion, gather_evidence
+import numpy as np
+
+from model_build.calibration import (
+    Case,
+    as_they_come,
+    calibrate_faces,
+    calibrate_stages,
+    turned_cases,
+)
+from model_build.data.annotations import BadData
 from model_build.data.corpus import Example, fingerprint, load_corpus
 from model_build.data.provenance import describe_data
-from model_build.faces.cascade import gate, layer_settings, train_layers
+from model_build.faces.cascade import thresholds, train_layers
 from model_build.recipe import Recipe
+from model_build.stages import FACES_ALONE, LARGE, SMALL, plan_stages
 from model_build.steps import Steps
-from upright.analysis.analyzer import Analyzer
+from upright.errors import BadOption
 from upright.faces.scanner import SCANNERS
-from upright.model.card import Card, Fusion, Gate, Look, Sigmoid
-from upright.model.folder import VERIFIER, Model
+from upright.model.card import Card, Run, Sigmoid, Thresholds
+from upright.model.folder import LAYERS, VERIFIER, Model
 from upright.model.svm_weights import SvmWeights
 
 _NARROW_KEEPS = 0.75, 0.66
 """The shares of faces that pass layer 1, and both layers, at a turn that is unlikely."""
-_MINING_KEEPS = 0.95
-"""Of the faces that pass layer 1, the share that reach the verifier while it is trained."""
 _UNFITTED = Sigmoid(alpha=-1, beta=0)
 
 
-def train(folders: Sequence[Path], detector: Path | None, recipe: Recipe, work: Path) -> Model:
-    examples = load_corpus(folders, detector, Steps(work))
-    held_out = [example for example in examples if example.held_out]
-    photo_steps = Steps(work).given(fingerprint([example.path for example in examples]))
-    labels = hashlib.sha256(b"".join(example.faces.tobytes() for example in examples))
-    steps = photo_steps.given(labels.hexdigest())
+def train(
+    folders: Sequence[Path],
+    detector: Path | None,
+    page_folders: Sequence[Path],
+    base: Model | None,
+    recipe: Recipe,
+    work: Path,
+) -> Model:
+    """The parts that `recipe` asks for, with the others from `base`, and all calibrated anew."""
+    photos = load_corpus(folders, detector, Steps(work))
+    pages = load_corpus(page_folders, None, Steps(work))
+    held_out = [example for example in photos if example.held_out]
+    if base and not held_out:
+        raise BadData("Too few photos: one in ten is held out, by its name, and none was.")
+    cases = turned_cases(as_they_come(held_out, np.random.default_rng([recipe.seed, 3])))
+    photo_steps = Steps(work).given(fingerprint([example.path for example in photos]))
+    labels = hashlib.sha256(b"".join(example.faces.tobytes() for example in photos))
+    face_steps = photo_steps.given(labels.hexdigest())
 
-    layers, around = train_layers(examples, recipe, steps)
-    windows = SCANNERS[recipe.window_features].describe(around["patches"]), around["face"]
-    wide = gate(layers, *windows, recipe.linear_keeps, recipe.quadratic_keeps, most=0)
-    model = uncalibrated(layers, recipe, wide, gate(layers, *windows, *_NARROW_KEEPS))
-    model = amend(model, training_data=describe_data(examples))
-    model = amend(model, sigmoid=calibrate_faces(Analyzer(model), held_out))
-
+    made: dict[str, bytes] = {}
+    model = base
+    if model is None or recipe.new_layers:
+        model = _with_new_layers(base, photos, cases, recipe, face_steps)
     if recipe.verifier_steps:
         from model_build.networks.verifier import build_verifier
 
-        model = amend(
-            model, svm_fusion=calibrate_verdict(model, held_out, recipe.seed).card.fusion[0]
-        )
-        loose = gate(
-            layers, *windows, recipe.mining_keeps, _MINING_KEEPS * recipe.mining_keeps, most=0
-        )
-        mining = amend(model, wide_gate=loose)
-        onnx = build_verifier(examples, mining, recipe, steps.given(layer_settings(recipe)))
-        model = amend(replace(model, networks={VERIFIER: onnx}), verifier_sigmoid=_UNFITTED)
-        model = amend(model, verifier_sigmoid=calibrate_faces(Analyzer(model), held_out))
-    if recipe.scene_steps:
-        from model_build.networks.scene import build_scene
+        made[VERIFIER] = build_verifier(photos, model, recipe, face_steps)
+    if recipe.scene_steps or recipe.large_steps:
+        scene_steps = photo_steps.given(fingerprint([example.path for example in pages]))
+        made |= _scene_networks(photos, pages, model.networks, recipe, scene_steps)
+    files = [LAYERS] * (model is not base) + list(made)
+    model = replace(model, networks=model.networks | made)
 
-        networks, looks = build_scene(examples, recipe, photo_steps)
-        model = with_looks(replace(model, networks=model.networks | networks), looks)
-    return calibrate_verdict(model, held_out, recipe.seed)
+    if VERIFIER in model.networks and {LAYERS, VERIFIER} & set(files):
+        model = amend(model, svm_alone=model.card.svm_alone or model.card.faces_alone)
+        model = amend(model, verifier_sigmoid=_UNFITTED)
+        model = amend(model, verifier_sigmoid=calibrate_faces(model, held_out))
+    run = Run(made=files, settings=recipe.settings_of(*files))
+    data = describe_data([*photos, *pages], base.card.training_data if base else [])
+    return amend(calibrate_verdict(model, cases), runs=[*model.card.runs, run], training_data=data)
+
+
+def _with_new_layers(
+    base: Model | None,
+    photos: Sequence[Example],
+    cases: Sequence[Case],
+    recipe: Recipe,
+    steps: Steps,
+) -> Model:
+    """Layers 1 and 2, calibrated as a model of their own, beside the base's networks."""
+    kept = base.networks if base else {}
+    other_patches = base and base.card.window_features != recipe.window_features
+    if other_patches and VERIFIER in kept and not recipe.verifier_steps:
+        raise BadOption("Other --window-features need a new verifier too: add --verifier-steps.")
+    layers, around = train_layers(photos, recipe, steps)
+    windows = SCANNERS[recipe.window_features].describe(around["patches"]), around["face"]
+    wide = thresholds(layers, *windows, recipe.linear_keeps, recipe.quadratic_keeps, most=0)
+    model = uncalibrated(layers, recipe, wide, thresholds(layers, *windows, *_NARROW_KEEPS))
+    model = amend(model, sigmoid=calibrate_faces(model, [p for p in photos if p.held_out]))
+    model = amend(calibrate_verdict(model, cases), runs=base.card.runs if base else [])
+    return replace(model, networks=kept)
+
+
+def _scene_networks(
+    photos: Sequence[Example],
+    pages: Sequence[Example],
+    teachers: dict[str, bytes],
+    recipe: Recipe,
+    steps: Steps,
+) -> dict[str, bytes]:
+    """The base's small network picks the hard photos, and its large one gives soft labels."""
+    from model_build.networks.large import build_large
+    from model_build.networks.lessons import Lessons
+    from model_build.networks.small import build_small
+    from model_build.networks.teaching import digest, mostly_hard, softened
+
+    lessons = Lessons.of(photos, pages, Steps(steps.folder))
+    small, large, made = teachers.get(SMALL), teachers.get(LARGE), {}
+    if recipe.large_steps:
+        hard = mostly_hard(lessons, small, steps) if small else lessons
+        made[LARGE] = build_large(hard, recipe, steps.given(digest(small or b"")))
+    if recipe.scene_steps:
+        if small:
+            lessons = mostly_hard(lessons, small, steps, power=0.5)
+        if small and large:
+            lessons, steps = softened(lessons, small, large, steps), steps.given(digest(large))
+        made[SMALL] = build_small(lessons, small, recipe, steps)
+    return made
 
 
 def amend(model: Model, **fields: object) -> Model:
     return replace(model, card=model.card.model_copy(update=fields))
 
 
-def uncalibrated(layers: SvmWeights, recipe: Recipe, wide: Gate, narrow: Gate) -> Model:
+def uncalibrated(layers: SvmWeights, recipe: Recipe, wide: Thresholds, narrow: Thresholds) -> Model:
+    alone = FACES_ALONE.model_copy(update={"weights": {"faces": [1.0, 0.0, 0.0]}})
     card = Card(
         window_features=recipe.window_features,
         pca_features=layers.basis.shape[1],
@@ -71,20 +135,14 @@ def uncalibrated(layers: SvmWeights, recipe: Recipe, wide: Gate, narrow: Gate) -
         sigmoid=_UNFITTED,
         wide_gate=wide,
         narrow_gate=narrow,
-        fusion=[],
-        recipe=recipe.model_dump(),
+        stages=[alone],
+        faces_alone=alone,
     )
-    return with_looks(Model(card, layers), [])
+    return Model(card, layers)
 
 
-def with_looks(model: Model, looks: list[Look]) -> Model:
-    """The model with these looks, and fusion weights that are yet to be fitted."""
-    fusion = [Fusion(looks=[1.0] * count, faces=(1, 0, 0)) for count in range(len(looks) + 1)]
-    return amend(model, looks=looks, fusion=fusion)
-
-
-def calibrate_verdict(model: Model, held_out: Sequence[Example], seed: int) -> Model:
-    evidence = gather_evidence(Analyzer(model), held_out, seed)
-    counts = range(len(model.card.looks) + 1)
-    fusion = [fit_fusion(evidence["faces"], evidence["looks"][..., :count]) for count in counts]
-    return amend(model, fusion=fusion)
+def calibrate_verdict(model: Model, cases: Sequence[Case]) -> Model:
+    (alone,) = calibrate_stages(model, [FACES_ALONE], cases)
+    plan = plan_stages(model.networks)
+    stages = [alone] if plan == [FACES_ALONE] else calibrate_stages(model, plan, cases)
+    return amend(model, stages=stages, faces_alone=alone)

@@ -70,10 +70,12 @@ def read_photos(paths: Sequence[Path], task: str, side: int) -> Iterator[tuple[i
             yield index, photo
 
 
-def saved_turned(pixels: Pixels, needed: int) -> bytes:
+def saved_turned(pixels: Pixels, needed: int, exif: bytes = b"") -> bytes:
     """A JPEG that needs `needed` clockwise quarter turns. Saving it again hides the old blocks."""
     buffer = io.BytesIO()
-    Image.fromarray(Orientation(needed).inverse().apply(pixels)).save(buffer, "JPEG", quality=90)
+    Image.fromarray(Orientation(needed).inverse().apply(pixels)).save(
+        buffer, "JPEG", quality=90, exif=exif
+    )
     return buffer.getvalue()
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from model_build.evaluation.trials import Trial
 from upright.arrays import Flags, Floats
-from upright.options import MIN_CONFIDENCE_TO_WRITE
 
 _BINS = 10
 
@@ -68,7 +67,6 @@ def summarise(trials: Sequence[Trial]) -> dict[str, float]:
     confidence, right = verdicts(trials)
     decided = np.array([trial.decided for trial in trials])
     two_way = np.array([trial.probabilities[::2] for trial in trials])
-    sure = confidence >= MIN_CONFIDENCE_TO_WRITE
     wrong_count, right_count = trade_off(confidence, right)
     figures = {
         "right": np.mean(right * decided),
@@ -77,8 +75,6 @@ def summarise(trials: Sequence[Trial]) -> dict[str, float]:
         "two_way_accuracy": credit(two_way).mean(),
         "four_way_accuracy": right.mean(),
         "right_at_0.5%_wrong": right_count[wrong_count <= 0.005 * len(trials)][-1] / len(trials),
-        "right_and_sure_enough_to_fix": np.mean(right * sure),
-        "wrong_and_sure_enough_to_fix": np.mean((1 - right) * sure),
         "verdict_calibration_error": calibration_error(confidence, right),
     }
     if labelled := annotated(trials):

@@ -16,15 +16,17 @@ from upright.model.folder import SHIPPED, load_model
 
 def evaluate_folder(arguments: Namespace) -> None:
     model = load_model(arguments.model or SHIPPED)
-    examples = load_corpus([arguments.folder], None, Steps(arguments.output))
+    examples = load_corpus(arguments.folders, None, Steps(arguments.output))
+    examples = [example for example in examples if example.held_out or not arguments.held_out]
+    names = ", ".join(folder.resolve().name for folder in arguments.folders)
     if arguments.limit and arguments.limit < len(examples):
         examples = [
             examples[i] for i in np.linspace(0, len(examples) - 1, arguments.limit, dtype=int)
         ]
-    judge = model_judge(model, arguments.layers)
-    trials = run_trials(judge, examples, old_prints=arguments.old_prints)
+    judge = model_judge(model, arguments.layers, fix=arguments.fix)
+    trials = run_trials(judge, examples, arguments.condition)
     if not trials:
-        raise BadData(f"None of the photos in {arguments.folder} could be read.")
+        raise BadData(f"None of the photos in {names} could be read.")
     figures = summarise(trials)
     mistakes = [
         {
@@ -38,7 +40,7 @@ def evaluate_folder(arguments: Namespace) -> None:
     report = {"model": model.id, "photos": len(trials) // 4, **figures, "mistakes": mistakes}
     arguments.output.mkdir(parents=True, exist_ok=True)
     (arguments.output / "report.json").write_text(json.dumps(report, indent=2))
-    draw_curves({arguments.folder.resolve().name: trials}, arguments.output / "curves.png")
+    draw_curves({names: trials}, arguments.output / "curves.png")
     print(f"{len(trials) // 4} photos, each at four turns, model {model.id}")
     for name, value in figures.items():
         shown = f"{value:.3f}" if name.endswith("error") else f"{value:.2%}"

@@ -1,4 +1,4 @@
-"""Trains layers 1 and 2 on photos: windows, the linear SVM, rounds of mining, the gates."""
+"""Trains layers 1 and 2 on photos: windows, the linear SVM, rounds of mining, thresholds."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -19,7 +19,8 @@ from model_build.steps import Arrays, Steps
 from upright.arrays import Flags, Floats, Ints, Pixels
 from upright.faces.detector import Detector
 from upright.faces.scanner import SCANNERS, Scanner
-from upright.model.card import Gate
+from upright.model.card import Thresholds
+from upright.model.folder import LAYERS
 from upright.model.svm_weights import SvmWeights
 
 _LINEAR_COST = 0.01
@@ -35,17 +36,11 @@ _NEIGHBOURS = np.array([(0, *step, 0) for step in product((-1, 0, 1), repeat=2)]
 def train_layers(
     examples: Sequence[Example], recipe: Recipe, steps: Steps
 ) -> tuple[SvmWeights, Arrays]:
-    """The layers, and the windows around held-out faces from which `gate` sets thresholds."""
+    """The layers, and the windows around held-out faces from which `thresholds` sets thresholds."""
     kind = SCANNERS[recipe.window_features]
     fitting = [example for example in examples if example.labelled and not example.held_out]
-    held_out = [example for example in examples if example.held_out and len(example.faces)]
-    if not held_out or not any(len(example.faces) for example in fitting):
-        raise BadData(
-            "Too few photos have known faces: one in ten is held out, and both parts need some. "
-            "Add photos with published annotations, or name a detector with --detector."
-        )
+    around = held_out_faces(examples, kind, steps)
     steps = steps.given(recipe.seed, recipe.window_features, recipe.passes)
-    around = steps.run("held-out-faces", partial(_around_faces, held_out, kind))
     windows = steps.run("windows", partial(_sample_windows, fitting, kind, recipe))
 
     def fit() -> Arrays:
@@ -60,10 +55,21 @@ def train_layers(
     return SvmWeights(**steps.given(layer_settings(recipe)).run("layers", fit)), around
 
 
+def held_out_faces(examples: Sequence[Example], kind: type[Scanner], steps: Steps) -> Arrays:
+    """The windows around each held-out face."""
+    if len({example.held_out for example in examples if len(example.faces)}) < 2:
+        raise BadData(
+            "Too few photos have known faces: one in ten is held out, and both parts need some. "
+            "Add photos with published annotations, or name a detector with --detector."
+        )
+    held_out = [example for example in examples if example.held_out and len(example.faces)]
+    return steps.given(kind.size).run("held-out-faces", partial(_around_faces, held_out, kind))
+
+
 def layer_settings(recipe: Recipe) -> dict[str, object]:
     """The settings on which the weights of layers 1 and 2 depend."""
-    later = "linear_keeps", "quadratic_keeps", "verifier_", "scene_", "backbone", "pretrained"
-    return {name: value for name, value in recipe if not name.startswith(later)}
+    later = "linear_keeps", "quadratic_keeps"
+    return {name: value for name, value in recipe.settings_of(LAYERS).items() if name not in later}
 
 
 def stack(faces: Floats, background: Floats) -> tuple[Floats, Flags]:
@@ -72,14 +78,14 @@ def stack(faces: Floats, background: Floats) -> tuple[Floats, Flags]:
     )
 
 
-def gate(
+def thresholds(
     layers: SvmWeights,
     x: Floats,
     face: Ints,
     linear_keeps: float,
     both_keep: float,
     most: float = np.inf,
-) -> Gate:
+) -> Thresholds:
     """Thresholds that keep the given shares of faces. Row i of `x` is a window on `face[i]`.
 
     Neither is more than `most`: a few easy faces would otherwise shut out every other.
@@ -90,7 +96,7 @@ def gate(
     best_second = _best_by_face(np.where(first > linear, second, second.min() - 1), face)
     lowest = np.quantile(best_second, 1 - min(both_keep, linear_keeps), method="higher")
     quadratic = min(most, float(lowest) - 1e-3)
-    return Gate(
+    return Thresholds(
         linear=linear,
         quadratic=quadratic,
         faces_kept_by_linear=round(float(np.mean(best_first > linear)), 3),

@@ -2,7 +2,8 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,16 +39,7 @@ def to_onnx(
 
     `name` is the input's. The ranges of the activations are measured on `samples`.
     """
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        path = Path(folder, "network.onnx")
-        torch.onnx.export(
-            network.eval(),
-            (torch.from_numpy(samples[0]),),
-            path,
-            input_names=[name],
-            dynamic_axes={name: {axis: f"axis{axis}" for axis in free_axes}},
-            dynamo=False,
-        )
+    with _exported(network, name, free_axes, samples[0]) as path:
         nodes = [node for node in onnx.load(path).graph.node if node.op_type in _QUANTISED]
         first = [index for index, node in enumerate(nodes) if node.op_type == "Conv"][float_layers]
         quantization.quantize_static(
@@ -63,3 +55,29 @@ def to_onnx(
             extra_options={"CalibMovingAverage": True},
         )
         return path.read_bytes()
+
+
+def transformer_to_onnx(network: nn.Module, sample: NDArray[Any]) -> bytes:
+    """A network of square pictures, with 8-bit products whose ranges are found as it runs."""
+    with _exported(network, "pixels", [1, 2], sample) as path:
+        quantization.quantize_dynamic(
+            path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+        )
+        return path.read_bytes()
+
+
+@contextmanager
+def _exported(
+    network: nn.Module, name: str, free_axes: list[int], sample: NDArray[Any]
+) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        path = Path(folder, "network.onnx")
+        torch.onnx.export(
+            network.eval(),
+            (torch.from_numpy(sample),),
+            path,
+            input_names=[name],
+            dynamic_axes={name: {axis: f"axis{axis}" for axis in free_axes}},
+            dynamo=False,
+        )
+        yield path

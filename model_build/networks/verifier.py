@@ -1,5 +1,6 @@
 """Trains layer 3 on the windows that layers 1 and 2 let through."""
 
+import hashlib
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,6 +13,7 @@ from torch.nn import functional
 from model_build.data import scans
 from model_build.data.corpus import Example
 from model_build.faces.boxes import overlaps
+from model_build.faces.cascade import held_out_faces, thresholds
 from model_build.faces.views import views
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
@@ -27,6 +29,8 @@ _FACES, _BACKGROUND = 96, 160
 """In a batch."""
 _BACKGROUND_PER_VIEW = 45
 _FRAMES_A_FACE = 0.38
+_MINING_KEEPS = 0.95
+"""Of the faces that pass layer 1, the share that reach the verifier while it is trained."""
 _RANK_BACKGROUND_AT = (0.06, 0.25, 0.55)
 """The shares of training at which the background is scored, to draw its hard part more often."""
 
@@ -54,13 +58,20 @@ def verifier_network() -> nn.Sequential:
 def build_verifier(
     examples: Sequence[Example], model: Model, recipe: Recipe, steps: Steps
 ) -> bytes:
+    layers = hashlib.sha256(b"".join(each.tobytes() for each in vars(model.layers).values()))
+    floors = _loose_floors(examples, model, recipe, steps)
+    steps = steps.given(layers.hexdigest(), recipe.seed, recipe.mining_keeps)
     fitting = [example for example in examples if not example.held_out]
     with_faces = [example for example in fitting if len(example.faces)]
     parts = [
         steps.run(
             f"candidates-{index}",
             partial(
-                _candidates, with_faces if index % 2 else fitting, model, [recipe.seed, 4, index]
+                _candidates,
+                with_faces if index % 2 else fitting,
+                model,
+                floors,
+                [recipe.seed, 4, index],
             ),
         )
         for index in range(recipe.verifier_passes)
@@ -107,11 +118,23 @@ def build_verifier(
     return to_onnx(network, "patches", [0], samples)
 
 
-def _candidates(examples: Sequence[Example], model: Model, seed: list[int]) -> Arrays:
+def _loose_floors(
+    examples: Sequence[Example], model: Model, recipe: Recipe, steps: Steps
+) -> Floats:
+    """Thresholds that are wider than those of serving, at every turn."""
+    kind = SCANNERS[model.card.window_features]
+    around = held_out_faces(examples, kind, steps)
+    keeps = recipe.mining_keeps, _MINING_KEEPS * recipe.mining_keeps
+    loose = thresholds(model.layers, kind.describe(around["patches"]), around["face"], *keeps, 0)
+    return np.tile((loose.linear, loose.quadratic), (4, 1))
+
+
+def _candidates(
+    examples: Sequence[Example], model: Model, floors: Floats, seed: list[int]
+) -> Arrays:
     """Patches that reach layer 3, and the nearest window to each face whether it does or not."""
-    rng, gate = np.random.default_rng(seed), model.card.wide_gate
+    rng = np.random.default_rng(seed)
     detector = Detector(SCANNERS[model.card.window_features](model.layers))
-    floors = np.tile((gate.linear, gate.quadratic), (4, 1))
     faces, shifts, background = [], [], []
     for view in views(examples, detector.scanner.window, "candidates", rng):
         spots, boxes, _ = detector.candidates(view.pyramid, floors)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from model_build.calibration import calibrate_faces, fit_sigmoid
+from model_build.calibration import as_they_come, calibrate_faces, fit_sigmoid, turned_cases
 from model_build.data.annotations import BadData
 from model_build.data.corpus import load_corpus
 from model_build.data.provenance import describe_data
-from model_build.faces.cascade import gate
+from model_build.faces.cascade import thresholds
 from model_build.faces.dimensions import choose_count
 from model_build.faces.layers import Projection, assemble, prune
 from model_build.faces.svm import fit_linear
@@ -18,10 +18,9 @@ from model_build.papers.inputs import COST, fit_svm, rank_inputs
 from model_build.recipe import Recipe
 from model_build.steps import Steps
 from model_build.train import amend, calibrate_verdict, uncalibrated
-from upright.analysis.analyzer import Analyzer
 from upright.errors import BadOption
-from upright.model.card import DataSet, Gate, Sigmoid
-from upright.model.folder import Model
+from upright.model.card import DataSet, Run, Sigmoid, Thresholds
+from upright.model.folder import LAYERS, Model
 from upright.model.svm_weights import SvmWeights
 
 _SETTINGS = {
@@ -57,9 +56,10 @@ def train_paper(
         )
     model = build_system(windows, recipe)
     if examples:
-        model = amend(model, sigmoid=calibrate_faces(Analyzer(model), examples))
+        model = amend(model, sigmoid=calibrate_faces(model, examples))
+        cases = turned_cases(as_they_come(examples, np.random.default_rng(recipe.seed)))
         model = amend(
-            calibrate_verdict(model, examples, recipe.seed),
+            calibrate_verdict(model, cases),
             training_data=model.card.training_data + describe_data(examples),
         )
     return model
@@ -79,7 +79,9 @@ def build_system(train: Windows, recipe: Recipe) -> Model:
         terms=_CBCL_TERMS + "Free for research use.",
     )
     settings = {"recipe": "paper", **recipe.model_dump(include=set(_SETTINGS))}
-    return amend(model, sigmoid=sigmoid, training_data=[cbcl], recipe=settings)
+    return amend(
+        model, sigmoid=sigmoid, training_data=[cbcl], runs=[Run(made=[LAYERS], settings=settings)]
+    )
 
 
 def _fit_layers(train: Windows, projection: Projection, recipe: Recipe) -> SvmWeights:
@@ -89,12 +91,14 @@ def _fit_layers(train: Windows, projection: Projection, recipe: Recipe) -> SvmWe
     return assemble(fit_linear(train.x, train.labels, recipe.cost), projection, *pruned)
 
 
-def _cross_validate(train: Windows, projection: Projection, recipe: Recipe) -> tuple[Gate, Sigmoid]:
+def _cross_validate(
+    train: Windows, projection: Projection, recipe: Recipe
+) -> tuple[Thresholds, Sigmoid]:
     """Thresholds and a sigmoid from windows that the SVMs have not seen.
 
     Each fold is a run of rows of each class, because neighbouring rows are often near copies.
     """
-    folds, scores, gates = np.empty(len(train.x), int), np.empty(len(train.x)), []
+    folds, scores, found = np.empty(len(train.x), int), np.empty(len(train.x)), []
     for rows in (train.labels, ~train.labels):
         folds[rows] = np.arange(rows.sum()) * _FOLDS // rows.sum()
     for fold in range(_FOLDS):
@@ -102,12 +106,12 @@ def _cross_validate(train: Windows, projection: Projection, recipe: Recipe) -> t
         layers = _fit_layers(train.select(~unseen), projection, recipe)
         scores[unseen] = layers.quadratic(train.x[unseen])
         faces, keeps = train.x[unseen & train.labels], (recipe.linear_keeps, recipe.quadratic_keeps)
-        gates.append(gate(layers, faces, np.arange(len(faces)), *keeps))
+        found.append(thresholds(layers, faces, np.arange(len(faces)), *keeps))
     means = {
-        name: round(float(np.mean([getattr(each, name) for each in gates])), 4)
-        for name in Gate.model_fields
+        name: round(float(np.mean([getattr(each, name) for each in found])), 4)
+        for name in Thresholds.model_fields
     }
     # One training window in three is a face, so the fitted offset would put even odds near 0, where
     # most detections in a picture are false. Without pictures to fit it on, they go on the margin.
     slope = fit_sigmoid(scores, train.labels).alpha
-    return Gate(**means), Sigmoid(alpha=slope, beta=-slope)
+    return Thresholds(**means), Sigmoid(alpha=slope, beta=-slope)

@@ -1,5 +1,6 @@
 """The options, declared once: keyword arguments, query parameters and flags all come from here."""
 
+from collections import defaultdict
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -8,6 +9,8 @@ from upright.errors import BadOption
 from upright.result import Degrees
 
 Mode = Literal["lossless", "pixels"]
+Effort = Literal["fast", "thorough"]
+Prior = Annotated[float, Field(gt=0, lt=1)] | Literal["auto"] | None
 
 MIN_CONFIDENCE = 0.94
 """The default for reporting a verdict."""
@@ -20,6 +23,25 @@ def _whole_number(value: object) -> object:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
+def _turns(value: object) -> object:
+    """Degrees, or a list of them, as a query or a flag spells it: 90,0,180."""
+    if isinstance(value, str) and "," in value:
+        return [_whole_number(part.strip()) for part in value.split(",")]
+    return _whole_number(value)
+
+
+def _either(messages: list[str]) -> str:
+    first, *others = dict.fromkeys(messages)
+    return ", or ".join([first, *(other.removeprefix("Input should be ") for other in others)])
+
+
+_EFFORT = "thorough: photos that are in doubt go on to the large network."
+_PRIOR = (
+    "The share of such photos that is expected to be upright already, between 0 and 1. "
+    "auto: most, if a camera wrote the exposure data and the orientation tag; else even odds."
+)
+
+
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -28,6 +50,8 @@ class Options(BaseModel):
     turns: Annotated[Literal[2, 4], BeforeValidator(_whole_number)] = Field(
         4, description="2: only right side up against upside down."
     )
+    effort: Effort = Field("fast", description=_EFFORT)
+    prior_upright: Prior = Field(None, description=_PRIOR)
     min_confidence: float = Field(
         MIN_CONFIDENCE, ge=0, le=1, description="Below it the verdict is undecided."
     )
@@ -55,17 +79,26 @@ class Options(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            wanted = defaultdict(list)  # An option of several types fails as each of them.
+            for each in error.errors():
+                wanted[each["loc"][0]].append(each["msg"])
+            causes = (f"{name}: {_either(messages)}" for name, messages in wanted.items())
             raise BadOption("; ".join(causes)) from None
 
 
 class FixOptions(Options):
     faces: bool = Field(False, description="True: list the faces too, which is slower.")
+    effort: Effort = Field("thorough", description=_EFFORT)
+    prior_upright: Prior = Field("auto", description=_PRIOR)
     min_confidence: float = Field(
         MIN_CONFIDENCE_TO_WRITE, ge=0, le=1, description="Below it the photo is not turned."
     )
-    rotate_clockwise: Annotated[Degrees, BeforeValidator(_whole_number)] | None = Field(
-        None, description="Turn the picture, as displayed, by this much whatever the verdict."
+    rotate_clockwise: Annotated[Degrees | tuple[Degrees, ...], BeforeValidator(_turns)] | None = (
+        Field(
+            None,
+            description="Turn the picture, as displayed, by this much whatever the verdict. "
+            "A list, such as 90,0,180, gives each page its own turn.",
+        )
     )
     mode: Mode = Field(
         "lossless",

@@ -8,7 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field
 Degrees = Literal[0, 90, 180, 270]
 Verdict = Literal["right_side_up", "upside_down", "sideways", "undecided"]
 Reason = Literal[
-    "faces", "scene", "faces_and_scene", "no_evidence", "weak_evidence", "conflicting_evidence"
+    "faces",
+    "scene",
+    "faces_and_scene",
+    "text",
+    "no_evidence",
+    "weak_evidence",
+    "conflicting_evidence",
+    "several_pictures",
 ]
 Method = Literal["unchanged", "tag", "lossless", "reencoded"]
 DEGREES: tuple[Degrees, ...] = (0, 90, 180, 270)
@@ -56,6 +63,11 @@ class Result(_Frozen):
     faces: list[Face] | None = Field(description="Most probable first. Null when not asked for.")
     image: ImageInfo
     model: str = Field(description="A content hash of the model.")
+    pages: list["Result"] | None = Field(
+        None,
+        description="For a PDF or a TIFF of several pages, an answer for each. "
+        "The other fields are the first page's.",
+    )
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,6 @@ class Fixed:
     result: Result
     """The analysis of the photo as it came in."""
     rotate_clockwise: Degrees
-    """The turn that was applied."""
+    """The turn that was applied: to the first page, if there are several."""
     dropped: tuple[str, ...] = ()
     """What the corrected file no longer holds, such as "motion video"."""

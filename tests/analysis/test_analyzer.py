@@ -33,7 +33,7 @@ def test_a_portrait_is_put_right_at_every_turn(analyzer, portrait, degrees, laye
     assert (result.verdict, result.rotate_clockwise) == (VERDICTS[degrees], degrees)
     assert sum(result.probabilities.values()) == pytest.approx(1)
     assert result.confidence == result.probabilities[str(degrees)]
-    assert "faces" in result.reason
+    assert result.reason in (("scene", "faces_and_scene") if layers == "all" else ("faces",))
     face = result.faces[0]
     assert face.rotate_clockwise == degrees
     assert face.upright_box.model_dump() == pytest.approx(FACE, abs=12 if layers == "all" else 25)

@@ -56,14 +56,14 @@ def data(tmp_path_factory, cbcl, small):
 def test_the_recipe_builds_the_memos_shapes(system):
     assert system.layers.linear.shape == (283,)
     assert (system.layers.basis.shape, len(system.layers.terms)) == ((283, 60), 1000)
-    assert system.card.recipe["recipe"] == "paper"
+    assert system.card.runs[0].settings["recipe"] == "paper"
     assert system.card.sigmoid.alpha < 0
     assert not system.networks
 
 
 def test_a_rule_sets_the_number_of_features(tmp_path, cbcl):
     card = train(tmp_path, "--data", cbcl, "--pca-features", "bound").card
-    assert card.recipe["pca_features"] == "bound"
+    assert card.runs[0].settings["pca_features"] == "bound"
     assert card.pca_features < 60
 
 
@@ -71,7 +71,7 @@ def test_photos_calibrate_it_and_leave_its_weights_alone(tmp_path, data, system)
     model = train(tmp_path, data / "fddb", "--data", data)
     assert np.array_equal(model.layers.coefficients, system.layers.coefficients)
     assert model.card.sigmoid != system.card.sigmoid
-    assert model.card.fusion != system.card.fusion
+    assert model.card.stages != system.card.stages
     assert [each.name for each in model.card.training_data] == ["cbcl", "fddb"]
 
 

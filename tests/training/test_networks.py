@@ -23,13 +23,13 @@ def test_both_networks_are_trained_and_served(training_photos, tmp_path):
 
 @pytest.mark.parametrize(("stride", "side"), [(1, 7), (2, 10), (2, 9)])
 def test_the_quick_depthwise_gradient_is_pytorchs(stride, side):
-    from model_build.networks.depthwise import freeze_wide_depthwise
+    from model_build.networks.depthwise import freeze_slow_depthwise
 
     torch.manual_seed(0)
     conv = torch.nn.Conv2d(4, 4, 5, stride, 2, groups=4, bias=False)
     x = torch.randn(2, 4, side, side, requires_grad=True)
     (expected,) = torch.autograd.grad((conv(x) ** 2).sum(), x)
-    freeze_wide_depthwise(conv)
+    freeze_slow_depthwise(conv)
     (quick,) = torch.autograd.grad((conv(x) ** 2).sum(), x)
     assert np.allclose(quick, expected, atol=1e-5)
 

@@ -1,14 +1,14 @@
 """Puts the evidence about a photo into the public shape."""
 
 import math
+from collections.abc import Sequence
 
 from upright.analysis.evidence import Evidence
-from upright.arrays import Floats
-from upright.faces.detector import Detections
+from upright.faces.finder import Faces
 from upright.options import Options
 from upright.photo.decode import Photo
 from upright.photo.orientation import Orientation, Rectangle
-from upright.result import DEGREES, Result, Verdict
+from upright.result import DEGREES, Reason, Result, Verdict
 
 _VERDICTS: tuple[Verdict, ...] = ("right_side_up", "sideways", "upside_down", "sideways")
 _ASKEW = 0.03
@@ -16,15 +16,16 @@ _ASKEW = 0.03
 _SIDES = ("x", "y", "width", "height")
 
 
+def pooled(prints: Sequence[Evidence]) -> list[float]:
+    """The posterior of a photo: the mean of its prints', so it is sure only if all of them are."""
+    return [sum(each.posterior[turn] for each in prints) / len(prints) for turn in range(4)]
+
+
 def build_answer(
-    photo: Photo,
-    options: Options,
-    evidence: Evidence,
-    found: tuple[Detections, Floats] | None,
-    model_id: str,
+    photo: Photo, options: Options, prints: Sequence[Evidence], found: Faces | None, model_id: str
 ) -> Result:
-    """`found` holds the detections and their log-odds, if faces were asked for."""
-    posterior = evidence.posterior()
+    """`prints` has the evidence on each print in the photo, or on the photo as a whole."""
+    posterior = pooled(prints)
     confidence = max(posterior)
     turn = posterior.index(confidence)
     decided = confidence >= options.min_confidence
@@ -35,8 +36,8 @@ def build_answer(
             "rotate_clockwise": DEGREES[turn] if decided else None,
             "confidence": confidence,
             "probabilities": dict(zip(("0", "90", "180", "270"), posterior, strict=True)),
-            "reason": evidence.reason_for(turn) if decided else evidence.reason_for_doubt(),
-            "faces": found and _faces(photo, *found, posterior, correction, options),
+            "reason": prints[0].reason_for(turn) if decided else _reason_for_doubt(prints),
+            "faces": found and _faces(photo, found, posterior, correction, options),
             "image": {
                 "width": photo.width,
                 "height": photo.height,
@@ -48,10 +49,15 @@ def build_answer(
     )
 
 
+def _reason_for_doubt(prints: Sequence[Evidence]) -> Reason:
+    if len({each.best_guess() for each in prints if max(each.posterior) > 0.5}) > 1:
+        return "several_pictures"
+    return min(prints, key=lambda each: max(each.posterior)).reason_for_doubt()
+
+
 def _faces(
     photo: Photo,
-    found: Detections,
-    log_odds: Floats,
+    found: Faces,
     posterior: list[float],
     correction: Orientation,
     options: Options,
@@ -59,7 +65,7 @@ def _faces(
     priors = [share + _ASKEW * (1 - share) for share in posterior]
     faces: list[tuple[float, Rectangle, int]] = []
     for index, (turn, value) in enumerate(
-        zip(found.turns.tolist(), log_odds.tolist(), strict=True)
+        zip(found.turns.tolist(), found.log_odds.tolist(), strict=True)
     ):
         odds = priors[turn] * math.exp(min(value, 30))
         probability = odds / (1 + odds)

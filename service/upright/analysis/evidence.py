@@ -1,89 +1,103 @@
-"""From evidence to a calibrated posterior over the four turns, and the reason for it.
+"""From the stages' scores to a calibrated posterior over the four turns, and the reason for it.
 
-Each turn gets a weighted sum of its own evidence, and the posterior is their softmax. All turns
-share the weights, so none is favoured beforehand.
+Each turn gets its prior's logarithm and a weighted sum of its own scores, and the posterior is the
+softmax of the four totals. All turns share the weights, so only the prior can favour one.
 """
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from typing import Literal
 
-import numpy as np
-
-from upright.arrays import Floats, Ints
-from upright.faces.jit.simd import kernel
-from upright.model.card import Fusion
+from upright.model.card import Stage
 from upright.result import Reason
+
+Row = Sequence[float]
+"""A value for each of 0, 1, 2 and 3 clockwise quarter turns."""
+Kind = Literal["scene", "faces", "text"]
 
 _TELLING = 1.0
 """A lead in log-odds that counts as support for a turn."""
 _BACKING = 2.0
-"""A lead of the scene that further looks seldom overturn."""
+"""A lead that further stages seldom overturn."""
 _NEAR_CHANCE = 1.6
-"""A confidence below this many times the prior counts as no evidence."""
-_MAX_FACE_LOG_ODDS = 5.0
-"""However clear a face is, its owner may be lying down."""
+"""A confidence below this many times an even share counts as no evidence."""
+_NOTHING: Row = (0.0,) * 4
 
 
-@kernel
-def face_evidence(turns: Ints, log_odds: Floats) -> Floats:
-    """4 x 3, by turn: log(1 + sum of odds), log(1 + sum of probabilities), best probability."""
-    evidence = np.zeros((4, 3))
-    for i in range(len(turns)):
-        odds = np.exp(min(log_odds[i], _MAX_FACE_LOG_ODDS))
-        evidence[turns[i], 0] += odds
-        evidence[turns[i], 1] += odds / (1 + odds)
-        evidence[turns[i], 2] = max(evidence[turns[i], 2], odds / (1 + odds))
-    for turn in range(4):
-        evidence[turn, 0] = np.log1p(evidence[turn, 0])
-        evidence[turn, 1] = np.log1p(evidence[turn, 1])
-    return evidence
-
-
-@dataclass(slots=True)
 class Evidence:
-    """What is known of one photo so far."""
+    """What is known of one picture so far."""
 
-    fusions: list[Fusion]
-    turns: range
-    """The turns in question."""
-    looks: list[Floats] = field(default_factory=list)
-    faces: Floats = field(default_factory=lambda: np.zeros((4, 3)))
+    def __init__(self, turns: int = 4, prior_upright: float | None = None) -> None:
+        self.turns = range(0, 4, 4 // turns)
+        self.scores: dict[str, Sequence[Row]] = {}
+        self._kinds: dict[str, Kind] = {}
+        self._support: dict[Kind, list[float]] = {}
+        self._prior = [0.0] * 4
+        if prior_upright is not None:
+            self._prior[0] = math.log(prior_upright * (turns - 1) / (1 - prior_upright))
+        self.posterior = self._softmax(self._prior)
 
-    def support(self) -> tuple[list[float], list[float]]:
-        """Each turn's log-odds from the faces, and from the scene."""
-        fusion = self.fusions[len(self.looks)]
-        scene = np.dot(fusion.looks, self.looks).tolist() if self.looks else [0.0] * 4
-        return self.faces.dot(fusion.faces).tolist(), scene
+    def add(self, stage: Stage, scores: Sequence[Row]) -> None:
+        """Take in a stage's scores, and weigh all that are known by that stage's weights."""
+        self.scores[stage.name], self._kinds[stage.name] = scores, stage.kind
+        self._support = {}
+        for name, rows in self.scores.items():
+            support = self._support.setdefault(self._kinds[name], [0.0] * 4)
+            for weight, row in zip(stage.weights.get(name, ()), rows, strict=False):
+                for turn in self.turns:
+                    support[turn] += weight * row[turn]
+        self.posterior = self._softmax(_total(self._prior, *self._support.values()))
 
-    def posterior(self) -> list[float]:
-        faces, scene = self.support()
-        best = max(faces[turn] + scene[turn] for turn in self.turns)
-        odds = [0.0] * 4
-        for turn in self.turns:
-            odds[turn] = math.exp(faces[turn] + scene[turn] - best)
-        total = sum(odds)
-        return [value / total for value in odds]
+    def is_open(self, doubt_allowed: float) -> bool:
+        """Whether more evidence is wanted."""
+        confidence = max(self.posterior)
+        if not self.scores or 1 - confidence > doubt_allowed:
+            return True
+        # A clear face that nothing else backs may be someone lying down.
+        turn = self.posterior.index(confidence)
+        others = (support for kind, support in self._support.items() if kind != "faces")
+        backed = self._lead(_total(self._prior, *others), turn) >= _BACKING
+        return not backed and self._lead_of("faces", turn) >= _TELLING
 
-    def scene_backs(self, turn: int) -> bool:
-        return self._lead(self.support()[1], turn) >= _BACKING
+    def best_guess(self) -> int:
+        """The likeliest turn, whatever the prior."""
+        return max(self.turns, key=_total(_NOTHING, *self._support.values()).__getitem__)
 
     def reason_for(self, turn: int) -> Reason:
-        faces, scene = (self._lead(support, turn) for support in self.support())
-        if min(faces, scene) >= _TELLING:
+        leads = {kind: self._lead_of(kind, turn) for kind in self._support}
+        strongest: Kind = max(leads, key=leads.__getitem__, default="faces")
+        if leads.get("text", 0) >= _BACKING:
+            return "text"
+        if min(leads.get("faces", 0), leads.get("scene", 0)) >= _TELLING:
             return "faces_and_scene"
-        return "faces" if faces > scene or not self.looks else "scene"
+        return strongest
 
     def reason_for_doubt(self) -> Reason:
-        _, scene = self.support()
+        clearest_face = self.scores["faces"][2] if "faces" in self.scores else _NOTHING
         backed = {
             turn
             for turn in self.turns
-            if self.faces[turn, 2] >= 0.9 or self._lead(scene, turn) >= _TELLING
+            if clearest_face[turn] >= 0.9
+            or max(self._lead_of("scene", turn), self._lead_of("text", turn)) >= _TELLING
         }
         if len(backed) > 1:
             return "conflicting_evidence"
-        near_chance = max(self.posterior()) < min(_NEAR_CHANCE / len(self.turns), 0.65)
+        confidence = max(self._softmax(_total(_NOTHING, *self._support.values())))
+        near_chance = confidence < min(_NEAR_CHANCE / len(self.turns), 0.65)
         return "no_evidence" if near_chance and not backed else "weak_evidence"
 
-    def _lead(self, support: list[float], turn: int) -> float:
+    def _lead_of(self, kind: Kind, turn: int) -> float:
+        return self._lead(self._support.get(kind, _NOTHING), turn)
+
+    def _lead(self, support: Row, turn: int) -> float:
         return support[turn] - max(support[other] for other in self.turns if other != turn)
+
+    def _softmax(self, logits: Row) -> list[float]:
+        best = max(logits[turn] for turn in self.turns)
+        odds = [math.exp(logits[turn] - best) if turn in self.turns else 0.0 for turn in range(4)]
+        total = sum(odds)
+        return [value / total for value in odds]
+
+
+def _total(*rows: Row) -> list[float]:
+    return [sum(values) for values in zip(*rows, strict=True)]

@@ -1,16 +1,21 @@
-"""Looks for faces in a photo with one model: sizes, gates and calibration around the detector."""
+"""Looks for faces with one model: sizes, thresholds and calibration around the detector."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from upright.arrays import Floats, Pixels
+from upright.arrays import Floats, Ints, Pixels
 from upright.errors import BadOption
 from upright.faces.detector import Detections, Detector
+from upright.faces.jit.simd import kernel
 from upright.faces.scanner import SCANNERS
 from upright.faces.verifier import Verifier
 from upright.model.folder import VERIFIER, Model
 from upright.photo.resample import to_grey
+
+_MAX_LOG_ODDS = 5.0
+"""However clear a face is, its owner may be lying down."""
 
 
 def min_face_size(width: int, height: int, asked: int | None = None) -> float:
@@ -27,6 +32,16 @@ def min_face_size(width: int, height: int, asked: int | None = None) -> float:
     return asked
 
 
+@dataclass(frozen=True, slots=True)
+class Faces(Detections):
+    log_odds: Floats
+    """That each is a face, if its turn is the photo's."""
+
+    def by_turn(self) -> Floats:
+        """3 x 4: log(1 + sum of odds), log(1 + sum of probabilities) and the best probability."""
+        return _by_turn(self.turns, self.log_odds)
+
+
 class FaceFinder:
     def __init__(self, model: Model) -> None:
         card = model.card
@@ -37,18 +52,31 @@ class FaceFinder:
         self._narrow = card.narrow_gate.linear, card.narrow_gate.quadratic
 
     def side_needed(self, size: tuple[int, int], min_face: float) -> int:
-        """The longer side of the pyramid's first level."""
-        return math.ceil(max(size) * self._detector.scanner.window.smallest_face / min_face)
+        """The longer side of the pyramid's first level, or the quickest decode if that is near."""
+        side = math.ceil(max(size) * self._detector.scanner.window.smallest_face / min_face)
+        return min(side, max(size) // 8) if max(size) // 8 >= 0.8 * side else side
 
     def find(
-        self, pixels: Pixels, size: tuple[int, int], min_face: float, thorough: dict[int, bool]
-    ) -> tuple[Detections, Floats]:
-        """Detections, and the log-odds of each if its turn is the photo's.
-
-        `thorough` holds the turns to search: true for the wide gate, false for clear faces only.
-        """
+        self, pixels: Pixels, size: tuple[int, int], min_face: float, faint: dict[int, bool]
+    ) -> Faces:
+        """`faint` holds the turns to search: true for faint faces too, false for clear ones."""
         floors = np.full((4, 2), np.inf)
-        for turn, wide in thorough.items():
+        for turn, wide in faint.items():
             floors[turn] = self._wide if wide else self._narrow
         found = self._detector.detect(to_grey(pixels), size, min_face, floors)
-        return found, -self._sigmoid.beta - self._sigmoid.alpha * found.scores
+        log_odds = -self._sigmoid.beta - self._sigmoid.alpha * found.scores
+        return Faces(found.boxes, found.turns, found.scores, log_odds)
+
+
+@kernel
+def _by_turn(turns: Ints, log_odds: Floats) -> Floats:
+    scores = np.zeros((3, 4))
+    for i in range(len(turns)):
+        odds = np.exp(min(log_odds[i], _MAX_LOG_ODDS))
+        scores[0, turns[i]] += odds
+        scores[1, turns[i]] += odds / (1 + odds)
+        scores[2, turns[i]] = max(scores[2, turns[i]], odds / (1 + odds))
+    for turn in range(4):
+        scores[0, turn] = np.log1p(scores[0, turn])
+        scores[1, turn] = np.log1p(scores[1, turn])
+    return scores

@@ -4,7 +4,7 @@ import numpy as np
 
 from upright.arrays import Floats, Pixels
 from upright.faces.jit.simd import kernel
-from upright.model.runtime import open_network
+from upright.model.runtime import Network
 
 _HALF = 16
 _LIMIT = np.float32(4)
@@ -14,14 +14,13 @@ _BATCH = 64
 
 class Verifier:
     def __init__(self, onnx: bytes) -> None:
-        self._session = open_network(onnx)
+        self._network = Network(onnx)
 
     def judge(self, patches: Pixels) -> tuple[Floats, Floats]:
         """For upright patches: a score each, and N x 4 shifts for `Pyramid.boxes`."""
         inputs, outputs = standardise(patches), np.empty((len(patches), 5), np.float32)
         for start in range(0, len(patches), _BATCH):
-            batch = {"patches": inputs[start : start + _BATCH]}
-            outputs[start : start + _BATCH] = self._session.run(None, batch)[0]
+            outputs[start : start + _BATCH] = self._network(inputs[start : start + _BATCH])
         return outputs[:, 0], outputs[:, 1:].clip(-1, 1)
 
 

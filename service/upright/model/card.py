@@ -1,10 +1,12 @@
 """The model card: everything about a model that is not an array or a network."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-FORMAT_VERSION = 1
+from upright.options import Effort
+
+FORMAT_VERSION = 2
 FEATURE_COUNTS = {"channels": 192, "memo": 283}
 """Of a window, for each kind of `window_features`."""
 
@@ -20,7 +22,7 @@ class Sigmoid(_Part):
     beta: float
 
 
-class Gate(_Part):
+class Thresholds(_Part):
     """The scores that a window must exceed."""
 
     linear: float
@@ -29,22 +31,51 @@ class Gate(_Part):
     faces_kept_by_both: float
 
 
-class Look(_Part):
-    """One run of a scene network."""
+class _Stage(_Part):
+    name: str = Field(description="Of its scores, which replace earlier ones of that name.")
+    effort: Effort = Field("fast", description="The least effort at which it runs.")
+    doubt: float = Field(
+        0.25,
+        ge=0,
+        description="It runs while the doubt left is over this share of what the caller allows.",
+    )
+    weights: dict[str, list[float]] = Field(
+        {}, description="Once it has run: by name, a weight for each row of scores so far."
+    )
 
+
+class SceneStage(_Stage):
+    """One view of the whole picture. Its one row of scores is the network's log-probabilities."""
+
+    kind: Literal["scene"] = "scene"
     network: str = Field(description="Its file in the model folder.")
     side: int = Field(ge=32, le=512)
-    quarters: int = Field(ge=0, le=3, description="Clockwise turns from the brightest side up.")
-    mirrored: bool
+    start: Literal["brightest_side", "best_guess"] = "brightest_side"
+    quarters: int = Field(0, ge=0, le=3, description="Clockwise turns, with `start` at the top.")
+    mirrored: bool = False
 
 
-class Fusion(_Part):
-    """The weights of the evidence for a turn, after some number of looks."""
+class FaceStage(_Stage):
+    """A search for faces at every turn.
 
-    looks: list[float] = Field(description="For each look's log-probability.")
-    faces: tuple[float, float, float] = Field(
-        description="For log(1 + sum of odds), log(1 + sum of probabilities), best probability."
-    )
+    Its rows of scores: log(1 + sum of odds), log(1 + sum of probabilities), the best probability.
+    """
+
+    kind: Literal["faces"] = "faces"
+    name: str = "faces"
+    smallest: float = Field(0, ge=0, le=1, description="Face width, of the picture's longer side.")
+    faint: bool = Field(False, description="True: the wide thresholds. False: the narrow ones.")
+
+
+class TextStage(_Stage):
+    """Reads which way the writing runs, where there may be any. It gives one row of scores."""
+
+    kind: Literal["text"] = "text"
+    name: str = "text"
+    network: str = Field(description="Its file in the model folder.")
+
+
+Stage = Annotated[SceneStage | FaceStage | TextStage, Field(discriminator="kind")]
 
 
 class DataSet(_Part):
@@ -55,24 +86,27 @@ class DataSet(_Part):
     terms: str
 
 
+class Run(_Part):
+    """One run of training."""
+
+    made: list[str] = Field(description="The files that it wrote. A later run may replace them.")
+    settings: dict[str, str | bool | int | float | None]
+
+
 class Card(_Part):
     format_version: int = FORMAT_VERSION
     window_features: Literal["channels", "memo"]
     pca_features: int
     quadratic_terms: int
     sigmoid: Sigmoid = Field(description="Layer 2's.")
-    wide_gate: Gate = Field(description="For turns that the photo may well have.")
-    narrow_gate: Gate = Field(description="For turns that other evidence has made unlikely.")
+    wide_gate: Thresholds = Field(description="For turns that the photo may well have.")
+    narrow_gate: Thresholds = Field(description="For clear faces only.")
     verifier_sigmoid: Sigmoid | None = Field(default=None, description="Null without a verifier.")
-    looks: list[Look] = Field(
-        default=[], description="In the order taken. Empty without a scene network."
-    )
-    fusion: list[Fusion] = Field(description="After 0, 1, 2... looks.")
-    svm_fusion: Fusion | None = Field(
-        default=None, description="For layers 1 and 2 without the verifier."
+    stages: list[Stage] = Field(min_length=1, description="In the order in which they run.")
+    faces_alone: FaceStage = Field(description="The one stage for `evidence=faces`.")
+    svm_alone: FaceStage | None = Field(
+        default=None, description="The same for layers 1 and 2, if there is a verifier."
     )
     training_data: list[DataSet] = []
-    recipe: dict[str, str | bool | int | float | None] = Field(
-        default={}, description="Training settings."
-    )
+    runs: list[Run] = Field(default=[], description="Oldest first.")
     files: dict[str, str] = Field(default={}, description="SHA-256 of the folder's other files.")

@@ -12,6 +12,7 @@ import numpy as np
 
 from upright.errors import BadModel
 from upright.model.card import FEATURE_COUNTS, FORMAT_VERSION, Card
+from upright.model.migration import migrate
 from upright.model.svm_weights import SvmWeights
 
 SHIPPED = Path(__file__).parent / "data"
@@ -51,7 +52,7 @@ def load_model(folder: Path) -> Model:
         with np.load(io.BytesIO(files.pop(LAYERS))) as arrays:
             model = Model(card, SvmWeights(**arrays), files)
         _check(model)
-    except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
+    except (OSError, ValueError, LookupError, TypeError, BadZipFile) as error:
         raise BadModel(
             f"The model in {folder} is missing or damaged: {error}. Copy or train it again."
         ) from error
@@ -65,7 +66,7 @@ def _read_card(folder: Path) -> Card:
             f"The model in {folder} has format {fields['format_version']}, newer than the "
             f"{FORMAT_VERSION} that this release reads. Upgrade upright."
         )
-    return Card.model_validate(fields)
+    return Card.model_validate(migrate(fields))
 
 
 def _read_file(folder: Path, name: str, digest: str) -> bytes:
@@ -85,10 +86,7 @@ def _check(model: Model) -> None:
             raise ValueError(f"the array {name} does not fit the card")
     if layers.terms.min() < 0 or layers.terms.max() > card.pca_features:
         raise ValueError("a term names a feature that does not exist")
-    if [len(fusion.looks) for fusion in card.fusion] != list(range(len(card.looks) + 1)):
-        raise ValueError("the fusion weights do not fit the looks")
-    needed = {look.network for look in card.looks} | (
-        {VERIFIER} if card.verifier_sigmoid else set()
-    )
+    needed = {VERIFIER} if card.verifier_sigmoid else set()
+    needed |= {stage.network for stage in card.stages if stage.kind != "faces"}
     if missing := needed - set(model.networks):
         raise ValueError(f"the card does not list {', '.join(sorted(missing))}")

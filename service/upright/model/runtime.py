@@ -1,7 +1,10 @@
-"""Opens ONNX networks: on one thread, since requests run side by side, and without telemetry."""
+"""Runs ONNX networks: on one thread, since requests run side by side, and without telemetry."""
 
 import os
+from threading import Lock
 from typing import Any
+
+from upright.arrays import Floats, Pixels
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, when the library loads.
 
@@ -14,3 +17,19 @@ def open_network(onnx: bytes) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+
+class Network:
+    """A network of one input and one output, opened when it is first called."""
+
+    def __init__(self, onnx: bytes) -> None:
+        self._onnx, self._lock = onnx, Lock()
+        self._session: Any = None
+
+    def __call__(self, batch: Pixels | Floats) -> Floats:
+        with self._lock:
+            if self._session is None:
+                self._session = open_network(self._onnx)
+                self._input = self._session.get_inputs()[0].name
+        outputs: Floats = self._session.run(None, {self._input: batch})[0]
+        return outputs

@@ -1,0 +1,98 @@
+"""Batches for the networks that judge a whole picture: varied crops, turned, with their targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+from model_build.data import scans
+from model_build.data.corpus import Example
+from model_build.data.thumbnails import Thumbnails
+from model_build.steps import Steps
+from upright.analysis.scene import turns_in_view
+from upright.arrays import Floats, Pixels
+from upright.photo.orientation import Orientation
+from upright.photo.resample import resize
+from upright.photo.transpose import turn_array
+
+_UPRIGHT = 0.991, 0.003, 0.003, 0.003
+_TEXTURES, _NEGATIVES = 0.012, 0.08
+"""Shares of all views."""
+
+
+@dataclass(frozen=True)
+class Lessons:
+    thumbnails: Thumbnails
+    weights: Floats
+    """How often each picture is drawn: never, if it is held out."""
+    targets: Floats
+    """N x 4: the probability to give each turn, for the picture as it is filed."""
+
+    @staticmethod
+    def of(photos: Sequence[Example], pages: Sequence[Example], steps: Steps) -> "Lessons":
+        """A page is taught to have no way up, unless it is among the photos too.
+
+        Writing cannot be read at this size, and its layout misleads: Arabic starts on the right.
+        """
+        paths = {photo.path for photo in photos}
+        examples = [*photos, *(page for page in pages if page.path not in paths)]
+        thumbnails = Thumbnails(examples, steps)
+        targets = np.full((len(examples), 4), 0.25, np.float32)
+        targets[: len(photos)] = _UPRIGHT
+        drawn = thumbnails.readable & [not example.held_out for example in examples]
+        return Lessons(thumbnails, drawn.astype(float), targets)
+
+    def views(self, count: int, side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        """count x side x side x 3, and count x 4 targets."""
+        bounds = self.weights.cumsum()
+        views, targets = np.empty((count, side, side, 3), np.uint8), np.full((count, 4), 0.25)
+        for row, index in enumerate(bounds.searchsorted(rng.uniform(0, bounds[-1], count))):
+            if rng.random() < _TEXTURES:
+                views[row] = _texture(side, rng)
+                continue
+            shown = Orientation.from_exif(int(rng.integers(1, 9)))
+            views[row] = turn_array(_random_view(self.thumbnails[index], side, rng), shown)
+            targets[row, turns_in_view(shown)] = self.targets[index]
+        return views, targets
+
+    def loss(
+        self, network: torch.nn.Module, count: int, side: int, rng: np.random.Generator
+    ) -> torch.Tensor:
+        views, targets = map(torch.from_numpy, self.views(count, side, rng))
+        return torch.mean(-network(views) * targets.float()) * 4
+
+
+def _random_view(thumbnail: Pixels, side: int, rng: np.random.Generator) -> Pixels:
+    """A random crop of an upright thumbnail, as an old print or a negative might show it."""
+    if rng.random() < 0.2:
+        thumbnail = scans.skew(thumbnail, rng.normal(0, 3))
+    full = len(thumbnail)
+    width, height = (full * (1 - 0.5 * rng.random(2) ** 1.5)).astype(int)
+    x, y = rng.integers(full - width + 1), rng.integers(full - height + 1)
+    view = thumbnail[y : y + height, x : x + width]
+    if rng.random() < 0.12:
+        shares = rng.uniform(0.01, 0.1) * rng.uniform(0.6, 1.4, 4)
+        shade = rng.integers(225, 256) if rng.random() < 0.8 else rng.integers(30)
+        view = scans.add_border(view, tuple(shares), int(shade))
+        if rng.random() < 0.3:
+            view = scans.skew(view, rng.normal(0, 2))
+    view = resize(view, side, side)
+    if rng.random() < 0.15:
+        w, h = rng.integers(side // 8, side // 2, 2)
+        x, y = rng.integers(side - w), rng.integers(side - h)
+        view[y : y + h, x : x + w] = rng.integers(60, 200)
+    view = (scans.negative if rng.random() < _NEGATIVES else scans.recolour)(view, rng)
+    if rng.random() < 0.1:
+        view = np.asarray(cv2.GaussianBlur(view, (0, 0), rng.uniform(0.5, 1.2)), np.uint8)
+    if rng.random() < 0.12:
+        view = scans.add_grain(view, rng.uniform(2, 10), rng)
+    return view
+
+
+def _texture(side: int, rng: np.random.Generator) -> Pixels:
+    """Blank, shaded or noisy: a picture with no way up."""
+    cells = rng.choice([1, 2, 3, 8, 24, 64, side])
+    noise = rng.normal(0, rng.uniform(0, 70), (cells, cells, 3)) + rng.uniform(0, 255, 3)
+    return scans.recolour(resize(noise.clip(0, 255).astype(np.uint8), side, side), rng)

@@ -1,0 +1,69 @@
+"""Fine-tunes the small scene network, a MobileNet that tells the four turns apart."""
+
+import numpy as np
+import timm
+import torch
+from torch import nn
+from torch.nn import functional
+
+from model_build.networks.depthwise import freeze_slow_depthwise
+from model_build.networks.export import to_onnx
+from model_build.networks.fitting import fit
+from model_build.networks.lessons import Lessons
+from model_build.networks.restore import restore
+from model_build.networks.teaching import digest
+from model_build.recipe import Recipe
+from model_build.steps import Steps
+
+_SIDES = 128, 160, 192
+_FLOAT_LAYERS = 2
+"""In 8 bits, these would cost more accuracy than all the others together."""
+_BATCH = 64
+
+
+class SmallNetwork(nn.Module):
+    """RGB bytes, N x side x side x 3, to log-probabilities of the quarter turns needed."""
+
+    def __init__(self, backbone: str, *, pretrained: bool) -> None:
+        super().__init__()
+        source = timm.create_model(backbone, pretrained=pretrained)
+        stages = list(source.get_submodule("blocks").children())
+        stem = [source.get_submodule("conv_stem"), source.get_submodule("bn1")]
+        # The first layers see edges and colours, need no tuning, and cost the most to tune.
+        self.fixed = nn.Sequential(*stem, stages[0]).requires_grad_(False).eval()
+        self.tuned = nn.Sequential(*stages[1:])
+        self.head = nn.Linear(int(source.num_features), 4)  # type: ignore[arg-type]
+        nn.init.zeros_(self.head.weight)
+        freeze_slow_depthwise(self.tuned)
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        scaled = (pixels.float().permute(0, 3, 1, 2) - 114) / 58
+        features = self.tuned(self.fixed(scaled)).mean((2, 3))
+        logits = self.head(functional.dropout(features, 0.2, self.training))
+        return functional.log_softmax(logits.float(), 1)
+
+
+def build_small(lessons: Lessons, earlier: bytes | None, recipe: Recipe, steps: Steps) -> bytes:
+    """Training goes on from the `earlier` network, if there is one."""
+    torch.manual_seed(recipe.seed)
+    network = SmallNetwork(recipe.backbone, pretrained=recipe.pretrained)
+    samples = lessons.views(200, _SIDES[1], np.random.default_rng(recipe.seed))[0]
+    if earlier:
+        restore(network, earlier, torch.from_numpy(samples))
+    network.to(memory_format=torch.channels_last)
+
+    def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
+        # Small views are cheap, so the larger are kept for the later part of training.
+        side = _SIDES[0] if progress < 0.55 else int(rng.choice(_SIDES))
+        return lessons.loss(network, _BATCH, side, rng)
+
+    settings = recipe.seed, recipe.backbone, recipe.pretrained, recipe.scene_steps
+    fit(
+        network,
+        batch_loss,
+        steps=recipe.scene_steps,
+        learning_rate=7e-4,
+        checkpoint=steps.given(settings, digest(earlier or b"")).path("small", ".pt"),
+        seed=recipe.seed,
+    )
+    return to_onnx(network, "pixels", [1, 2], list(samples[:, None]), _FLOAT_LAYERS)

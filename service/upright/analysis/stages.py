@@ -1,0 +1,75 @@
+"""Runs a model's list of stages, cheapest first, until the verdict is settled.
+
+Serving, calibration and evaluation all come through `is_due` and `Stages.score`.
+"""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from upright.analysis.evidence import Evidence, Row
+from upright.analysis.picture import Picture
+from upright.analysis.scene import view_scene
+from upright.faces.finder import FaceFinder, min_face_size
+from upright.model.card import FaceStage, SceneStage, Stage, TextStage
+from upright.model.folder import Model
+from upright.model.runtime import Network
+from upright.options import MIN_CONFIDENCE, MIN_CONFIDENCE_TO_WRITE, Options
+from upright.photo.orientation import Orientation
+
+_LEAST_GOAL = {"fast": MIN_CONFIDENCE, "thorough": MIN_CONFIDENCE_TO_WRITE}
+"""A lower `min_confidence` than this changes the verdict only, and not the work done."""
+_CAMERA_PRIOR = 0.96
+"""The share of a camera's photos that are taken to be upright already."""
+
+
+def is_due(stage: Stage, evidence: Evidence, options: Options) -> bool:
+    goal = max(_LEAST_GOAL[options.effort], options.min_confidence)
+    return stage.effort in ("fast", options.effort) and evidence.is_open(stage.doubt * (1 - goal))
+
+
+class Stages:
+    def __init__(self, model: Model) -> None:
+        self._card = model.card
+        self._networks = {name: Network(onnx) for name, onnx in model.networks.items()}
+        self.finder = FaceFinder(model)
+
+    def weigh(self, picture: Picture, options: Options) -> Evidence:
+        prior = options.prior_upright
+        if prior == "auto":
+            prior = _CAMERA_PRIOR if picture.photo.from_camera else None
+        evidence = Evidence(options.turns, prior)
+        for stage in self._card.stages if options.evidence == "all" else [self._card.faces_alone]:
+            if is_due(stage, evidence, options) and (
+                scores := self.score(stage, picture, evidence, options)
+            ):
+                evidence.add(stage, scores)
+        return evidence
+
+    def score(
+        self, stage: Stage, picture: Picture, evidence: Evidence, options: Options
+    ) -> Sequence[Row]:
+        """The stage's rows of scores, or none if it has nothing to say of this picture."""
+        match stage:
+            case SceneStage():
+                scores = self._scene(stage, picture, evidence)
+            case FaceStage():
+                scores = self._faces(stage, picture, evidence, options)
+            case TextStage():
+                scores = []
+        picture.stopwatch.lap("faces" if stage.kind == "faces" else PurePath(stage.network).stem)
+        return scores
+
+    def _scene(self, stage: SceneStage, picture: Picture, evidence: Evidence) -> list[Row]:
+        start = evidence.best_guess() if stage.start == "best_guess" else picture.brightest_side
+        shown = Orientation((start + stage.quarters) % 4).then(Orientation(mirrored=stage.mirrored))
+        network = self._networks[stage.network]
+        return [view_scene(network, picture.pixels(), stage.side, shown).tolist()]
+
+    def _faces(
+        self, stage: FaceStage, picture: Picture, evidence: Evidence, options: Options
+    ) -> list[Row]:
+        asked = options.min_face_size if options.evidence == "faces" else None
+        smallest = max(min_face_size(*picture.size, asked), stage.smallest * max(picture.size))
+        found = picture.faces(self.finder, smallest, dict.fromkeys(evidence.turns, stage.faint))
+        scores: list[Row] = found.by_turn().tolist()
+        return scores
