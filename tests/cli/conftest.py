@@ -1,9 +1,11 @@
 import json
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from unittest import mock
 
 import pytest
+from PIL import Image
 
 from tests.support import encode, turned
 from upright.cli import main
@@ -22,6 +24,17 @@ class Ran:
     @property
     def paths(self):
         return [row["path"] for row in self.rows]
+
+
+def snapshot(folder):
+    """The content and time of each file, hidden ones too."""
+    found = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mtime_ns) for p in found}
+
+
+def tag(path):
+    with Image.open(path) as image:
+        return image.getexif().get(0x0112, 1)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from tests.cli.conftest import snapshot
 from tests.support import encode, turned
 from upright.errors import FileRefused
 from upright.photo.packet import Packet
@@ -101,9 +102,10 @@ def test_an_existing_sidecar_keeps_all_it_had(cli, put, tmp_path, style, name, e
     assert (sidecar.read_bytes(), len(list(tmp_path.glob("a*")))) == (written, 2)
 
 
-def test_a_raw_files_sidecar_is_not_taken_over(cli, put):
+@pytest.mark.parametrize("raw", ["a.CR2", "A.CR2"])
+def test_a_raw_files_sidecar_is_not_taken_over(cli, put, raw):
     put("a.jpg")
-    put("a.CR2", b"raw")
+    put(raw, b"raw")
     theirs = put("a.xmp", sample("lightroom"))
     cli("fix", ".", "--sidecar")
     assert theirs.read_bytes() == sample("lightroom")
@@ -147,3 +149,76 @@ def test_an_edited_packet_is_refused_or_reads_back(style, place, noise, tag):
         packet.add_faces(face, 10, 10)
         again = Packet(packet.to_bytes())
         assert (again.orientation, again.add_faces(face, 10, 10)) == (tag, 0)
+
+
+def test_a_sidecar_is_written_only_where_it_has_something_to_say(cli, put):
+    put("right.jpg", 0)
+    put("wrong.jpg")
+    put("theirs.jpg", 0)
+    theirs = put("theirs.jpg.xmp", sample("darktable"))
+    assert "1 sidecar written" in cli("fix", ".", "--sidecar").err
+    assert sorted(map(str, Path().glob("*.xmp"))) == ["theirs.jpg.xmp", "wrong.jpg.xmp"]
+    assert theirs.read_bytes() == sample("darktable")
+    assert "2 sidecars written" in cli("fix", ".", "--sidecar", "--faces").err
+    assert exiftool("right.jpg.xmp")["RegionInfo"]["RegionList"][0]["Type"] == "Face"
+
+
+def test_a_new_sidecar_hides_nothing(cli, put, portrait):
+    exif = Image.Exif()
+    exif[0x010E] = "At the launch"
+    put("a.jpg", encode(turned(portrait, 90), xmp=sample("lightroom"), exif=exif))
+    own = exiftool("a.jpg")
+    cli("fix", "a.jpg", "--sidecar")
+    read = exiftool("a.jpg.xmp")
+    assert (read["Orientation"], read["Description"]) == (6, "At the launch")
+    assert (read["Rating"], read["Label"]) == (4, own["Label"])
+    assert read["RegionInfo"]["RegionList"][0] == own["RegionInfo"]["RegionList"][0]
+
+
+def test_faces_are_not_added_where_they_would_hide_the_photos_names(cli, put, portrait):
+    put("a.jpg", encode(turned(portrait, 90), xmp=sample("lightroom")))
+    put("a.jpg.xmp", sample("darktable"))
+    cli("fix", "a.jpg", "--sidecar")
+    read = exiftool("a.jpg.xmp")
+    assert (read["Orientation"], "RegionInfo" in read) == (6, False)
+
+
+@pytest.mark.parametrize("where", [["--in-place"], ["-o", "out"]])
+@pytest.mark.parametrize(
+    ("mode", "orientation", "centre"), [("lossless", 6, (0.05, 0.05)), ("pixels", 1, (0.95, 0.05))]
+)
+def test_a_sidecar_stays_in_step_with_its_photo(cli, put, where, mode, orientation, centre):
+    put("box/a.jpg", 90)
+    put("box/a.xmp", sample("lightroom"))
+    before = snapshot("box")
+    assert cli("fix", "box", *where, "--mode", mode).status == 0
+    read = exiftool("out/a.xmp" if "-o" in where else "box/a.xmp")
+    area = read["RegionInfo"]["RegionList"][0]["Area"]
+    assert (read["Orientation"], (area["X"], area["Y"])) == (orientation, centre)
+    cli("undo", "box/a.jpg")
+    assert snapshot("box") == before
+
+
+def test_somebodys_orientation_in_a_sidecar_holds_the_photo_too(cli, put, tmp_path):
+    put("a.jpg")
+    put("a.jpg.xmp", sample("digikam").replace(b">1<", b">6<"))
+    before = snapshot(tmp_path)
+    assert "1 left alone" in cli("fix", "a.jpg", "--in-place").err
+    assert snapshot(tmp_path) == before
+
+
+def test_a_read_only_sidecar_keeps_its_photo_from_contradicting_it(cli, put, tmp_path):
+    put("a.jpg")
+    put("a.jpg.xmp", sample("digikam")).chmod(0o444)
+    before = snapshot(tmp_path)
+    assert "a.jpg.xmp is read-only" in cli("fix", "a.jpg", "--in-place").err
+    assert snapshot(tmp_path) == before
+
+
+def test_a_linked_photo_gets_its_sidecar_beside_the_link(cli, put, tmp_path):
+    Path("box").mkdir()
+    Path("box/a.jpg").symlink_to(put("store/1.jpg"))
+    cli("fix", "box", "--sidecar")
+    assert Packet(Path("box/a.jpg.xmp").read_bytes()).orientation == 3
+    assert cli("undo", "box").status == 0
+    assert snapshot(tmp_path).keys() == {"box/a.jpg", "store/1.jpg"}

@@ -202,7 +202,7 @@ def _in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]
 def _change(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
     """`turn` is what the photo's own file is turned by."""
     if plan.chosen:
-        sketch = standing.sketch(plan.original.photo, turn)
+        sketch = standing.sketch(plan.corrected_photo())
         journal.change(photo, sidecar, run, turn=turn, choice=plan.turns[0] - turn, sketch=sketch)
     else:
         journal.change(photo, sidecar, run, turn=turn)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from upright.errors import CannotCorrect, FileRefused
 from upright.library.original import Original
@@ -10,6 +10,9 @@ from upright.library.sidecar import Sidecar
 from upright.library.standing import remembered_choice
 from upright.options import FixOptions, Options
 from upright.result import Method, Result
+
+if TYPE_CHECKING:
+    from upright.photo.decode import Photo
 
 
 class Engine(Protocol):
@@ -32,6 +35,13 @@ class Plan:
     remembered: bool = False
     held: str | None = None
     """Why the photo is left alone, though the verdict would turn it."""
+
+    def corrected_photo(self) -> "Photo":
+        from upright.photo.decode import open_photo
+
+        if self.method == "unchanged":
+            return self.original.photo
+        return open_photo(self.data, replace(self.original.limits, max_bytes=len(self.data)))
 
 
 @dataclass(frozen=True)

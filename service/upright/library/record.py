@@ -15,6 +15,7 @@ from pathlib import Path
 
 from upright.errors import FileRefused
 from upright.library import delta
+from upright.result import DEGREES
 
 FOLDER = ".upright-undo"
 FORMAT = 2
@@ -79,13 +80,23 @@ def read(path: Path) -> Record:
         else:
             edits, stamp = tuple(Edit(**edit) for edit in header["edits"]), tuple(header["stamp"])
             record = Record(**header | {"edits": edits, "stamp": stamp}, path=path)
-        names = [record.name, *(edit.name for edit in record.edits)]
-        numbers = [record.run, *(n for edit in record.edits for n in (edit.kept, edit.mtime or 0))]
-        if all(Path(name).name == name for name in names) and {*map(type, numbers)} == {int}:
+        if _is_sound(record):
             return record
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
     raise damaged(path)
+
+
+def _is_sound(record: Record) -> bool:
+    """It names only files of its own folder, and its numbers are numbers."""
+    names = [record.name, *(edit.name for edit in record.edits)]
+    numbers = [record.run, record.turn, *(n for e in record.edits for n in (e.kept, e.mtime or 0))]
+    return (
+        all(Path(name).name == name not in ("", "..") for name in names)
+        and all(isinstance(number, int) for number in numbers)
+        and record.choice in (None, *DEGREES)
+        and bytes.fromhex(record.sketch).hex() == record.sketch
+    )
 
 
 def damaged(path: Path) -> FileRefused:

@@ -18,7 +18,7 @@ from upright.photo.source import DEFAULT_LIMITS, Limits
 if TYPE_CHECKING:
     from upright.photo.decode import Photo
 
-_SKETCH_SIDE, _SKETCH_TOLERANCE = 8, 6
+_SKETCH_SIDE, _SKETCH_TOLERANCE = 16, 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
                 if (
                     latest.stamp == (status.st_size, status.st_mtime_ns)
                     or latest.content == record.digest(read().data)
-                    or (latest.sketch and _alike(latest.sketch, sketch(read().photo, 0)))
+                    or (latest.sketch and _alike(latest.sketch, sketch(read().photo)))
                 ):
                     return latest
                 if not any(edit.before == record.digest(read().data) for edit in latest.edits):
@@ -68,18 +68,18 @@ def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
     return None
 
 
-def sketch(photo: "Photo", degrees: int) -> str:
-    """A few grey values of the picture as displayed, once it is turned by `degrees`."""
+def sketch(photo: "Photo") -> str:
+    """A few grey values of the picture as displayed."""
     from PIL import Image
 
-    grey = Image.fromarray(photo.pixels(16 * _SKETCH_SIDE)).convert("L")
+    grey = Image.fromarray(photo.pixels(8 * _SKETCH_SIDE)).convert("L")
     small = grey.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
-    return small.rotate(-degrees).tobytes().hex()
+    return small.tobytes().hex()
 
 
 def _alike(one: str, other: str) -> bool:
-    pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=True)
-    return all(abs(a - b) <= _SKETCH_TOLERANCE for a, b in pairs)
+    pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=False)
+    return len(one) == len(other) and all(abs(a - b) <= _SKETCH_TOLERANCE for a, b in pairs)
 
 
 @lru_cache(maxsize=4)

@@ -1,7 +1,6 @@
 """Takes back the last run that changed anything under some paths, or gets its originals out."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -159,9 +158,8 @@ def _histories(paths: Sequence[str]) -> tuple[list[_History], list[Fault], set[P
 
 def _names(records: dict[str, list[Path]], listing: search.Listing) -> list[tuple[str, str]]:
     """The name and key of each photo that has records, whether or not it is still there."""
-    names: dict[str, str] = defaultdict(lambda: record.FOLDER)
-    names |= {record.key(file.name): file.name for file in listing.files if records}
+    names = {record.key(file.name): file.name for file in listing.files if records}
     for key in records.keys() - names.keys():
         with suppress(UprightError, OSError):
             names[key] = record.read(records[key][0]).name
-    return sorted((names[key], key) for key in records)
+    return sorted((names.get(key, record.FOLDER), key) for key in records)

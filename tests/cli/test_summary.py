@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.support import encode, turned
+
+
+def told(cli, *words, **keywords):
+    """The run, once its summary is known to stand in the report too."""
+    ran = cli("fix", *words, "--report", "sheet.html", **keywords)
+    assert all(line in Path("sheet.html").read_text() for line in ran.err.splitlines())
+    return ran
+
+
+def test_re_encoding_is_counted_even_where_the_photo_is_undecided(cli, put):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    put("box/blank.jpg", encode(Image.new("L", (64, 48), 128), exif=exif))
+    ran = told(cli, "box", "--in-place", "--mode", "pixels")
+    assert ran.err.splitlines() == [
+        "1 photo: 1 undecided.",
+        "1 file re-encoded, losing some quality.",
+        "To take this run back: upright undo box",
+        "To settle the undecided by eye: upright review box",
+    ]
+
+
+def test_growth_is_told(cli, put, portrait):
+    photo = put("a.webp", encode(turned(portrait, 90), "WEBP", quality=50))
+    size = photo.stat().st_size
+    ran = told(cli, "a.webp", "--in-place", "--json")
+    (row,) = ran.rows
+    assert (row["size_before"], row["size_after"]) == (size, photo.stat().st_size)
+    assert f"1 file grew, up to {photo.stat().st_size / size:.1f} times." in ran.err
+
+
+@pytest.mark.parametrize("where", ["--in-place", "--sidecar"])
+def test_partners_that_stay_as_they_were_are_told(cli, put, where):
+    for name, degrees in (("a", 90), ("b", 0)):
+        put(f"box/{name}.jpg", degrees)
+        put(f"box/{name}.MOV", b"video")
+    ran = told(cli, "box", where, "--json")
+    assert [row.get("note") for row in ran.rows] == ["not turned with it: a.MOV", None]
+    assert "The raw file or video of 1 photo stays as it was." in ran.err
+
+
+def test_the_report_explains_its_threshold_and_points_to_review(cli, put):
+    put("my box/a.jpg")
+    cli("fix", "my box", "-o", "my copies", "--report", "sheet.html", confidence=None)
+    text = Path("sheet.html").read_text()
+    assert "threshold of <b>99.5%</b>" in text
+    assert "upright review &#x27;my copies&#x27;" in text
