@@ -1,4 +1,4 @@
-"""Start-up of `upright`, and what a second core gains it (Linux).
+"""Start-up of `upright`, and its time for a folder on one core and on two (Linux).
 
     python -m benchmarks.cli_speed [--photos FOLDER] [--files 1000] [--repeats 5]
 

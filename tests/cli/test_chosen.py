@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.cli.conftest import snapshot, tag
+from upright.library import search
 from upright.photo.packet import Packet
 
 EVERYWHERE = [["--in-place"], ["--sidecar"], ["--dry-run"], ["-o", "out"]]
@@ -72,3 +73,11 @@ def test_a_read_only_photo_can_be_declared_upright(cli, put):
     put("a.jpg").chmod(0o444)
     assert cli("fix", "a.jpg", "--in-place", "--rotate-clockwise", 0).status == 0
     assert cli("fix", "a.jpg", "--in-place").status == 0
+
+
+def test_a_folder_under_two_identities_is_turned_once(cli, put, monkeypatch):
+    put("box/a.jpg")
+    Path("again").symlink_to("box")
+    monkeypatch.setattr(search, "_place", lambda entry, _: entry.path)
+    ran = cli("fix", "box", "again", "--in-place", "--rotate-clockwise", 90, "--json")
+    assert (sorted(row["applied"] for row in ran.rows), tag("box/a.jpg")) == ([0, 90], 6)

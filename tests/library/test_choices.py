@@ -2,6 +2,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from tests.support import encode, turned
+from upright.errors import FileRefused
 from upright.library import apply, journal
 from upright.library.choices import Standing, choose, standing, take_back
 from upright.library.original import Original
@@ -9,6 +10,7 @@ from upright.library.plan import Planner
 from upright.library.search import entry_of, photos
 from upright.library.undo import undo
 from upright.options import FixOptions
+from upright.photo.packet import Packet
 from upright.photo.source import DEFAULT_LIMITS
 
 
@@ -59,3 +61,17 @@ def test_photos_come_one_by_one_and_never_through_a_found_link(tmp_path):
     assert next(listed).name == "box/a.jpg"
     (tmp_path / "box/later/c.jpg").touch()
     assert [entry.name for entry in listed] == ["box/later/b.jpg", "box/later/c.jpg"]
+
+
+def test_a_choice_follows_no_link_out_of_the_folder(entry, tmp_path, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    packet = Packet(b"")
+    packet.set_orientation(1)
+    (outside / "a.xmp").write_bytes(packet.to_bytes())
+    (tmp_path / "a.jpg.xmp").symlink_to(outside / "a.xmp")
+    (tmp_path / ".upright-undo").symlink_to(outside)
+    with pytest.raises(FileRefused, match="must be a folder"):
+        choose(entry, 90, journal.new_run())
+    (tmp_path / ".upright-undo").unlink()
+    assert "a.jpg.xmp is a link" in choose(entry, 90, journal.new_run()).notes[0]
+    assert [path.read_bytes() for path in outside.iterdir()] == [packet.to_bytes()]

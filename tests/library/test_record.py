@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 
 from upright.errors import FileRefused
 from upright.library import delta, record
-from upright.library.record import Edit, Record
+from upright.library.record import Edit, Meaning, Record
 
 pieces = st.lists(st.tuples(st.binary(max_size=3), st.integers(0, 200)), max_size=4).map(
     lambda runs: b"".join(text * times for text, times in runs)
 )
-EXAMPLE = Record("a.jpg", 7, "new", (Edit("a.jpg", "old", "new", 5, 3),), (1, 2), 90, 0, "00" * 64)
+EXAMPLE = Record(
+    "a.jpg", 7, "new", (Edit("a.jpg", "old", "new", 5, 3),), (1, 2), Meaning(90, 0, (1,), "0f")
+)
 
 
 @given(pieces, pieces, pieces, pieces)
@@ -41,19 +43,20 @@ def test_damage_makes_nothing_larger_than_its_parts(recover, numbers, rest, curr
 
 
 @given(
-    st.sampled_from([*json.loads(EXAMPLE.header()), *vars(EXAMPLE.edits[0])]),
-    st.booleans(),
+    st.sampled_from([*vars(EXAMPLE), *vars(EXAMPLE.edits[0]), *vars(EXAMPLE.meaning)]),
     st.sampled_from([None, "../x", "..", "", "zz", 1.5, 45, [], [{}], {}]),
 )
-def test_an_edited_header_is_refused_or_sound(tmp_path_factory, name, in_edit, value):
+def test_an_edited_header_is_refused_or_sound(tmp_path_factory, name, value):
     header, path = json.loads(EXAMPLE.header()), tmp_path_factory.getbasetemp() / "record"
-    (header["edits"][0] if in_edit else header)[name] = value
+    for part in (header["edits"][0], header["meaning"], header):
+        if name in part:
+            part[name] = value
     path.write_text(json.dumps(header))
     with suppress(FileRefused):
         read = record.read(path)
         assert {read.name, *(edit.name for edit in read.edits)} <= {"a.jpg", "zz"}
-        assert read.choice in (None, 0)
-        assert isinstance(read.run + read.turn + len(bytes.fromhex(read.sketch)), int)
+        assert read.meaning.choice in (None, 0)
+        assert isinstance(read.run + read.meaning.turn + sum(read.meaning.pages), int)
 
 
 def test_a_header_reads_back_and_a_later_format_is_named(tmp_path):

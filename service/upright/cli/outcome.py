@@ -26,10 +26,12 @@ class Answer:
     @property
     def doubtful_pages(self) -> list[int]:
         """Counted from 1. A person's choice leaves no doubt."""
-        if self.correction and self.correction.chosen:
-            return []
-        pages = enumerate(pages_of(self.result), 1)
-        return [number for number, page in pages if page.verdict == "undecided"]
+        pages = enumerate(pages_of(self.result))
+        return [i + 1 for i, page in pages if page.verdict == "undecided" and not self.is_chosen(i)]
+
+    def is_chosen(self, page: int) -> bool:
+        done = self.correction
+        return done is not None and (done.chosen or page in done.settled_pages)
 
     @property
     def confidence(self) -> float:

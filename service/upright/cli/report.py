@@ -110,12 +110,14 @@ def _guide(summary: Summary, threshold: float) -> str:
 
 def _photo_figure(answer: Answer) -> str:
     pages, done = pages_of(answer.result), answer.correction
-    chosen = bool(done and done.chosen)
-    findings = [_finding(p, turn, chosen) for p, turn in zip(pages, answer.turns, strict=True)]
+    findings = [_finding(p, answer.turns[i], answer.is_chosen(i)) for i, p in enumerate(pages)]
     if len(pages) > 1:
         title, grounds = f"{len(pages)} pages", _by_page(findings)
     else:
-        title, grounds = findings[0], "as chosen" if chosen else _grounds(answer.result)
+        title, grounds = (
+            findings[0],
+            "as chosen" if answer.is_chosen(0) else _grounds(answer.result),
+        )
     again = ["re-encoded"] if done and done.method == "reencoded" else []
     details = "; ".join([grounds, *again, *(done.notes if done else ())])
     source = base64.b64encode(answer.thumbnail).decode()

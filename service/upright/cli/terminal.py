@@ -92,9 +92,11 @@ def _row(answer: Answer, page: Result, index: int) -> str:
     name = f"{answer.path}, page {index + 1}" if len(answer.turns) > 1 else answer.path
     if done is None:
         return start + visible(name)
+    notes = ["as chosen"] if answer.is_chosen(index) else []
     if index == 0:  # These concern the file.
-        notes = "; ".join(("as chosen",) * done.chosen + done.notes)
-        name += (f" -> {done.output}" if done.output else "") + (f" ({notes})" if notes else "")
+        name += f" -> {done.output}" if done.output else ""
+        notes += done.notes
+    name += f" ({'; '.join(notes)})" if notes else ""
     return f"{start}{done.method:<11}{visible(name)}"
 
 

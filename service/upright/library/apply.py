@@ -12,6 +12,7 @@ from upright.library.companions import partners
 from upright.library.journal import Rewrite
 from upright.library.original import Original
 from upright.library.plan import Plan, turns_of
+from upright.library.record import Meaning
 from upright.library.search import Entry
 from upright.library.sidecar import Sidecar
 from upright.options import Mode
@@ -29,6 +30,7 @@ class Correction:
     size_after: int
     dropped: tuple[str, ...] = ()
     chosen: bool = False
+    settled_pages: tuple[int, ...] = ()
     held: str | None = None
     """Why the photo is left alone, though the verdict would turn it."""
     output: str | None = None
@@ -41,10 +43,17 @@ class Correction:
 
     @staticmethod
     def of(plan: Plan) -> "Correction":
-        sizes = len(plan.original.data), len(plan.data)
-        unturned = tuple(partners(plan.original.entry.companions)) if any(plan.turns) else ()
-        facts = plan.turns, plan.method, *sizes, plan.dropped, plan.chosen, plan.held
-        return Correction(*facts, unturned=unturned)
+        return Correction(
+            plan.turns,
+            plan.method,
+            len(plan.original.data),
+            len(plan.data),
+            plan.dropped,
+            plan.chosen,
+            plan.settled_pages,
+            plan.held,
+            unturned=tuple(partners(plan.original.entry.companions)) if any(plan.turns) else (),
+        )
 
     @property
     def applied(self) -> int:
@@ -81,6 +90,9 @@ def in_place(plan: Plan, run: int, *, dry_run: bool = False) -> Correction:
             raise FileRefused(f"it is a link to {target}, outside these folders; name it to fix it")
         entry = search.entry_of(target)
     sidecar, remarks = _in_step(plan, entry)
+    if sidecar and sidecar.changes and sidecar.path.is_symlink():
+        remarks = (f"{sidecar.path.name} is a link, and is left as it is",)
+        sidecar = None
     if original.as_read.st_nlink > 1 and plan.method != "unchanged":
         remarks += ("its other hard links are not changed",)
     photo = Rewrite(Path(entry.path), original.data, plan.data, original.as_read)
@@ -149,7 +161,7 @@ class Copier:
                     copy,
                     rewrite.new if rewrite else plan.data if path == source else path,
                     path if path.is_file() else None,
-                    mtime=rewrite and rewrite.noticeable_time,
+                    mtime=rewrite.noticeable_time if rewrite else None,
                     overwrite=replaces if path == source else overwrite,
                     dry_run=only_checks,
                     advice=advice,
@@ -201,11 +213,9 @@ def _in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]
 
 def _change(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
     """`turn` is what the photo's own file is turned by."""
-    if plan.chosen:
-        sketch = standing.sketch(plan.corrected_photo())
-        journal.change(photo, sidecar, run, turn=turn, choice=plan.turns[0] - turn, sketch=sketch)
-    else:
-        journal.change(photo, sidecar, run, turn=turn)
+    choice = plan.turns[0] - turn if plan.chosen else None
+    sketch = standing.sketch(plan.corrected_photo()) if plan.chosen or plan.settled_pages else ""
+    journal.change(photo, sidecar, run, Meaning(turn, choice, plan.settled_pages, sketch))
 
 
 def _remember_copy(plan: Plan, target: Path, run: int) -> None:

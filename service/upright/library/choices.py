@@ -1,14 +1,15 @@
 """A person settles one photo, in place, and may think better of it."""
 
+from collections.abc import Sequence
 from functools import cache, partial
-from pathlib import Path
 
+from upright.errors import BadOption, FileRefused
 from upright.library import apply, journal
 from upright.library.apply import Correction
 from upright.library.original import Original
 from upright.library.plan import Plan
 from upright.library.search import Entry
-from upright.library.standing import Standing, latest_record, standing
+from upright.library.standing import Standing, last_change, latest_record, standing
 from upright.photo.correct import correct
 from upright.photo.source import DEFAULT_LIMITS, Limits
 
@@ -16,20 +17,38 @@ __all__ = ["Standing", "choose", "standing", "take_back"]
 
 
 def choose(
-    entry: Entry, degrees: int | tuple[int, ...], run: int, limits: Limits = DEFAULT_LIMITS
+    entry: Entry, degrees: int | Sequence[int | None], run: int, limits: Limits = DEFAULT_LIMITS
 ) -> Correction:
-    """Turn the photo as it is displayed now, by 0 degrees too, and remember that it is settled."""
+    """Turn the photo as it is displayed now, by 0 degrees too, and remember that it is settled.
+
+    A sequence gives each page its turn, and None says nothing about a page.
+    """
     original = Original.read(entry, limits)
-    turns = degrees if isinstance(degrees, tuple) else (degrees,)
+    given = (
+        [degrees] * getattr(original.photo, "page_count", 1)
+        if isinstance(degrees, int)
+        else degrees
+    )
+    turns = tuple(turn or 0 for turn in given)
+    last = last_change(original, run)
+    settled = {page for page, turn in enumerate(given) if turn is not None}
+    if not settled:
+        raise BadOption("A choice needs a turn for at least one page.")
+    if last:
+        settled.update(range(len(turns)) if last.meaning.settled else last.meaning.pages)
     corrected = correct(original.photo, turns[0] if len(turns) == 1 else turns, limits=limits)  # type: ignore[arg-type]
-    return apply.in_place(Plan(original, turns, *corrected, chosen=True), run)
+    some = tuple(sorted(settled)) if len(settled) < len(turns) else ()
+    return apply.in_place(Plan(original, turns, *corrected, chosen=True, settled_pages=some), run)
 
 
 def take_back(entry: Entry, limits: Limits = DEFAULT_LIMITS) -> bool:
     """Undo the photo's last change and forget it. False unless that was a person's choice."""
     latest = latest_record(entry, cache(partial(Original.read, entry, limits)))
-    if latest is None or latest.choice is None:
+    if latest is None or latest.meaning.choice is None:
         return False
+    folder = latest.path.parent.parent
+    if any((folder / edit.name).is_symlink() for edit in latest.edits):
+        raise FileRefused("its sidecar is a link; take that choice back with `upright undo`")
     undone = journal.revert(latest)
-    journal.tidy(Path(latest.path).parent.parent)
+    journal.tidy(folder)
     return undone

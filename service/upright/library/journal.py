@@ -15,7 +15,7 @@ from pathlib import Path
 
 from upright.errors import FileRefused
 from upright.library import delta, files, record
-from upright.library.record import FOLDER, Edit, Record, digest
+from upright.library.record import FOLDER, Edit, Meaning, Record, digest
 
 
 @dataclass(frozen=True)
@@ -58,22 +58,14 @@ def check(rewrites: Sequence[Rewrite]) -> None:
         files.require_writable_folder(rewrite.path.parent)
 
 
-def change(
-    photo: Rewrite,
-    sidecar: Rewrite | None,
-    run: int,
-    *,
-    turn: int = 0,
-    choice: int | None = None,
-    sketch: str = "",
-) -> None:
-    """Record and make the change. `turn`, `choice` and `sketch` are fields of `Record`."""
+def change(photo: Rewrite, sidecar: Rewrite | None, run: int, meaning: Meaning) -> None:
+    """Record the change, and make it."""
     assert photo.as_read
     rewrites = [rewrite for rewrite in (sidecar, photo) if rewrite and rewrite.changes]
     kept = [delta.keep(rewrite.old, rewrite.new) for rewrite in rewrites]
     edits = tuple(map(_edit, rewrites, kept))
     stamp = len(photo.new), photo.noticeable_time if photo.changes else photo.as_read.st_mtime_ns
-    entry = Record(photo.path.name, run, digest(photo.new), edits, stamp, turn, choice, sketch)
+    entry = Record(photo.path.name, run, digest(photo.new), edits, stamp, meaning)
     with files.locked(photo.path.parent):
         files.require_unchanged(photo.path, photo.as_read)
         entry = _store(entry, kept, photo.path)
@@ -127,8 +119,9 @@ def tidy(folder: Path) -> None:
         if files.has_leftovers(folder):
             with files.locked(folder):
                 files.sweep(folder)
-                files.sweep(folder / FOLDER)
-                (folder / FOLDER).rmdir()
+                if record.has_journal(folder):
+                    files.sweep(folder / FOLDER)
+                    (folder / FOLDER).rmdir()
 
 
 def _edit(rewrite: Rewrite, kept: bytes) -> Edit:
@@ -143,6 +136,8 @@ def _store(entry: Record, kept: list[bytes], photo: Path) -> Record:
     with suppress(FileExistsError):
         path.parent.mkdir()
         files.copy_access(photo.parent, path.parent)
+    if not record.has_journal(photo.parent):
+        raise FileRefused(f"{path.parent} is a link or a file, and must be a folder; remove it")
     files.create(path, [entry.header(), *kept], photo)
     with suppress(PermissionError):
         path.chmod(path.stat().st_mode | stat.S_IWUSR)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from upright.errors import CannotCorrect, FileRefused
 from upright.library.original import Original
+from upright.library.record import Meaning
 from upright.library.sidecar import Sidecar
-from upright.library.standing import remembered_choice
+from upright.library.standing import last_change
 from upright.options import FixOptions, Options
 from upright.result import Method, Result
 
@@ -33,6 +34,8 @@ class Plan:
     chosen: bool = False
     """The turns are a person's, given now or remembered."""
     remembered: bool = False
+    settled_pages: tuple[int, ...] = ()
+    """If a person has settled only some pages: those, counted from 0."""
     held: str | None = None
     """Why the photo is left alone, though the verdict would turn it."""
 
@@ -67,22 +70,28 @@ class Planner:
         Without `corrects` the turn is found, and no corrected file made. With `overwrite` the
         sidecar has no say.
         """
-        remembered = False
-        if options.rotate_clockwise is None:
-            choice = remembered_choice(original, run)
-            if remembered := choice is not None:
-                options = options.model_copy(update={"rotate_clockwise": choice})
+        last = last_change(original, run)
+        memory = last.meaning if last else Meaning()
+        # A folder that is reached by two names must not be turned twice.
+        given = options.rotate_clockwise is not None and not (last and last.run == run)
+        if not given:
+            choice = memory.choice if memory.settled else None
+            options = options.model_copy(update={"rotate_clockwise": choice})
         result, chosen = self.analyze(original, options), options.rotate_clockwise is not None
-        turns = turns_of(result, options.rotate_clockwise)
-        plan = Plan(original, turns, original.data, chosen=chosen, remembered=remembered)
-        if turns[0] and not (chosen or overwrite) and (kept := _sidecars_choice(plan, result)):
-            return result, _held(plan, f"the sidecar's own orientation, {kept}, is kept")
-        return result, _corrected(plan, result, options) if corrects else plan
+        kept = () if chosen else memory.pages
+        advice = _without(result, kept)
+        turns = turns_of(advice, options.rotate_clockwise)
+        plan = Plan(original, turns, original.data, settled_pages=kept)
+        if chosen:
+            plan = replace(plan, chosen=True, remembered=not given)
+        elif turns[0] and not overwrite and (theirs := _sidecars_choice(plan, result)):
+            return result, _held(plan, f"the sidecar's own orientation, {theirs}, is kept")
+        return result, _corrected(plan, advice, options) if corrects else plan
 
 
 def pages_of(result: Result) -> list[Result]:
     """An answer for each page. An ordinary photo has one."""
-    return getattr(result, "pages", None) or [result]
+    return result.pages or [result]
 
 
 def turns_of(result: Result, chosen: int | tuple[int, ...] | None = None) -> tuple[int, ...]:
@@ -92,6 +101,17 @@ def turns_of(result: Result, chosen: int | tuple[int, ...] | None = None) -> tup
     return tuple(
         (page.rotate_clockwise or 0) if chosen is None else chosen for page in pages_of(result)
     )
+
+
+def _without(result: Result, settled: tuple[int, ...]) -> Result:
+    """The answer with no turn for the pages that are `settled`."""
+    if not settled:
+        return result
+    pages = [
+        page.model_copy(update={"rotate_clockwise": None}) if index in settled else page
+        for index, page in enumerate(pages_of(result))
+    ]
+    return pages[0].model_copy(update={"pages": pages})
 
 
 def _corrected(plan: Plan, result: Result, options: FixOptions) -> Plan:

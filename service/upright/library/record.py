@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import re
+import stat
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from itertools import count, takewhile
@@ -37,6 +38,24 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """What a change says about which way is up."""
+
+    turn: int = 0
+    """Degrees by which the photo itself, or its first page, was turned."""
+    choice: int | None = None
+    """If a person chose, the turn that the file still needs: 0, unless a sidecar holds the turn."""
+    pages: tuple[int, ...] = ()
+    """If a person has settled only some pages, now or before: those, counted from 0."""
+    sketch: str = ""
+    """The picture in a few grey values, to know it again when its metadata has been edited."""
+
+    @property
+    def settled(self) -> bool:
+        return self.choice is not None and not self.pages
+
+
+@dataclass(frozen=True)
 class Record:
     name: str
     run: int
@@ -46,12 +65,7 @@ class Record:
     edits: tuple[Edit, ...]
     stamp: tuple[int, ...] = ()
     """The size and time of the photo as the change left it."""
-    turn: int = 0
-    """Degrees by which the photo itself was turned."""
-    choice: int | None = None
-    """If a person has settled the photo, the turn that its file still needs: 0 but for sidecars."""
-    sketch: str = ""
-    """The picture in a few grey values, to know it again when its metadata has been edited."""
+    meaning: Meaning = field(default_factory=Meaning)
     format: int = FORMAT
     path: Path = field(default=Path(), compare=False)
 
@@ -70,6 +84,8 @@ class Record:
 
 def read(path: Path) -> Record:
     try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            raise damaged(path)
         with path.open("rb") as file:
             header = json.loads(file.readline(1 << 16))
         if header.get("format", 1) > FORMAT:
@@ -78,8 +94,10 @@ def read(path: Path) -> Record:
             edit = Edit(header["name"], header["before"], header["after"])
             record = Record(edit.name, 0, edit.after, (edit,), format=1, path=path)
         else:
-            edits, stamp = tuple(Edit(**edit) for edit in header["edits"]), tuple(header["stamp"])
-            record = Record(**header | {"edits": edits, "stamp": stamp}, path=path)
+            meaning = header["meaning"]
+            header["meaning"] = Meaning(**meaning | {"pages": tuple(meaning["pages"])})
+            header["edits"] = tuple(Edit(**edit) for edit in header["edits"])
+            record = Record(**header | {"stamp": tuple(header["stamp"])}, path=path)
         if _is_sound(record):
             return record
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -89,13 +107,14 @@ def read(path: Path) -> Record:
 
 def _is_sound(record: Record) -> bool:
     """It names only files of its own folder, and its numbers are numbers."""
-    names = [record.name, *(edit.name for edit in record.edits)]
-    numbers = [record.run, record.turn, *(n for e in record.edits for n in (e.kept, e.mtime or 0))]
+    meaning, names = record.meaning, [record.name, *(edit.name for edit in record.edits)]
+    numbers = [record.run, meaning.turn, *meaning.pages]
+    numbers += [number for edit in record.edits for number in (edit.kept, edit.mtime or 0)]
     return (
         all(Path(name).name == name not in ("", "..") for name in names)
         and all(isinstance(number, int) for number in numbers)
-        and record.choice in (None, *DEGREES)
-        and bytes.fromhex(record.sketch).hex() == record.sketch
+        and meaning.choice in (None, *DEGREES)
+        and bytes.fromhex(meaning.sketch).hex() == meaning.sketch
     )
 
 
@@ -107,19 +126,25 @@ def key(name: str) -> str:
     return digest(os.fsencode(name))[:32]
 
 
+def has_journal(folder: Path) -> bool:
+    """A link is none: it would lead to the records of other photos."""
+    return os.path.isdir(folder / FOLDER) and not (folder / FOLDER).is_symlink()  # noqa: PTH112
+
+
 def path_of(photo: Path, number: int) -> Path:
     return photo.parent / FOLDER / f"{key(photo.name)}.{number}"
 
 
 def paths_of(photo: Path) -> list[Path]:
     """A photo's records, oldest first, without listing the folder."""
-    return list(takewhile(os.path.exists, (path_of(photo, number) for number in count())))
+    paths = (path_of(photo, number) for number in count()) if has_journal(photo.parent) else ()
+    return list(takewhile(os.path.lexists, paths))
 
 
 def paths_in(folder: Path) -> dict[str, list[Path]]:
     """All records of the photos in `folder`, by `key`, oldest first."""
     found = defaultdict(list)
-    paths = (folder / FOLDER).iterdir() if (folder / FOLDER).is_dir() else ()
+    paths = (folder / FOLDER).iterdir() if has_journal(folder) else ()
     for name, number in (match.groups() for p in paths if (match := _NAME.fullmatch(p.name))):
         found[name].append(int(number))
     return {k: [folder / FOLDER / f"{k}.{n}" for n in sorted(ns)] for k, ns in found.items()}

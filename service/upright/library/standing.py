@@ -24,7 +24,9 @@ _SKETCH_SIDE, _SKETCH_TOLERANCE = 16, 6
 @dataclass(frozen=True)
 class Standing:
     settled: bool = False
-    """A person has said which way is up."""
+    """A person has said which way is up, for the whole file or for `settled_pages`."""
+    settled_pages: frozenset[int] | None = None
+    """Counted from 0. None unless some pages are settled and others are not."""
     turned_by_person: int = 0
     turned_by_fix: int = 0
     """Degrees. Records of format 1 do not say, so see `changed_by_fix` too."""
@@ -36,16 +38,18 @@ def standing(entry: Entry, limits: Limits = DEFAULT_LIMITS) -> Standing:
     latest = latest_record(entry, cache(partial(Original.read, entry, limits)))
     if latest is None:
         return Standing()
-    if latest.choice is not None:
-        return Standing(settled=True, turned_by_person=latest.turn)
+    meaning = latest.meaning
+    pages = frozenset(meaning.pages) or None
+    if meaning.choice is not None:
+        return Standing(True, pages, turned_by_person=meaning.turn)
     changed = any(edit.name == latest.name for edit in latest.edits)
-    return Standing(turned_by_fix=latest.turn, changed_by_fix=changed)
+    return Standing(bool(pages), pages, turned_by_fix=meaning.turn, changed_by_fix=changed)
 
 
-def remembered_choice(original: Original, run: int) -> int | None:
-    """The turn that the file needs by a person's word, even if it was renamed since."""
+def last_change(original: Original, run: int) -> Record | None:
+    """The photo's latest record. A person's choice is found even if the file was renamed since."""
     if latest := latest_record(original.entry, lambda: original):
-        return latest.choice
+        return latest
     choices = _choices_by_content(Path(original.entry.path).parent, run)
     return choices.get(record.digest(original.data)) if choices else None
 
@@ -60,7 +64,7 @@ def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
                 if (
                     latest.stamp == (status.st_size, status.st_mtime_ns)
                     or latest.content == record.digest(read().data)
-                    or (latest.sketch and _alike(latest.sketch, sketch(read().photo)))
+                    or ((drawn := latest.meaning.sketch) and _alike(drawn, sketch(read().photo)))
                 ):
                     return latest
                 if not any(edit.before == record.digest(read().data) for edit in latest.edits):
@@ -83,14 +87,14 @@ def _alike(one: str, other: str) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _choices_by_content(folder: Path, run: int) -> dict[str, int]:
-    """Of the photos whose names are gone. Read once for each run."""
+def _choices_by_content(folder: Path, run: int) -> dict[str, Record]:
+    """Of the photos that their names no longer lead to. Read once for each run."""
     choices = {}
     for paths in record.paths_in(folder).values():
         with suppress(UprightError, OSError):
             latest = record.read(paths[-1])
-            if latest.choice is not None and not _still_there(folder / latest.name, latest):
-                choices[latest.content] = latest.choice
+            if latest.meaning.sketch and not _still_there(folder / latest.name, latest):
+                choices[latest.content] = latest
     return choices
 
 
