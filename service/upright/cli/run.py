@@ -96,7 +96,7 @@ def _planner(batch: Batch, *, many: bool) -> Planner:
     cv2.setNumThreads(0)
     analyzer = Analyzer(batch.model, batch.limits)
     if many:
-        analyzer.warm_up()  # Once, and not in every worker.
+        analyzer.warm_up(batch.options.effort)  # Once, and not in every worker.
     return Planner(analyzer)
 
 
