@@ -88,3 +88,7 @@ class FileRefused(UprightError):
 
     code = "file_refused"
     status = 409
+
+
+class Signed(CannotCorrect):
+    """Nothing is wrong with the file, but a change would break its signature."""
