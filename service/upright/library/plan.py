@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from upright.errors import CannotCorrect, FileRefused
+from upright.errors import FileRefused, Signed
 from upright.library.original import Original
 from upright.library.record import Meaning
 from upright.library.sidecar import Sidecar
@@ -120,8 +120,8 @@ def _corrected(plan: Plan, result: Result, options: FixOptions) -> Plan:
     photo = plan.original.photo
     try:
         fixed = fix_photo(photo, result, options, plan.original.limits)
-    except CannotCorrect as error:
-        if plan.chosen or not getattr(photo, "signed", False):
+    except Signed as error:
+        if plan.chosen and not plan.remembered:
             raise
         return _held(plan, str(error))
     return replace(plan, data=fixed.data, method=fixed.method, dropped=fixed.dropped)
