@@ -15,7 +15,7 @@ from upright.analysis.evidence import Evidence, Row
 from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.stages import Stages, is_due
 from upright.arrays import Flags, Floats, Pixels
-from upright.faces.finder import FaceFinder, min_face_size
+from upright.faces.finder import min_face_size
 from upright.model.card import Sigmoid, Stage
 from upright.model.folder import Model
 from upright.options import Options
@@ -57,7 +57,7 @@ def fit_sigmoid(scores: Floats, labels: Flags) -> Sigmoid:
 def calibrate_faces(model: Model, examples: Sequence[Example]) -> Sigmoid:
     """The sigmoid for the model's last layer, fitted to its arbitrated upright detections."""
     examples = [example for example in examples if example.labelled]
-    finder, scores, labels = FaceFinder(model), [], []
+    finder, scores, labels = Stages(model).finder, [], []
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
         found = finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: True})

@@ -16,11 +16,11 @@ from model_build.faces.boxes import best_overlap
 from model_build.steps import Arrays, Steps
 from upright.arrays import Floats, Pixels
 from upright.errors import UprightError
+from upright.library.search import PHOTO_EXTENSIONS
 from upright.photo.decode import Photo, open_photo
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize, to_rgb
 
-_SUFFIXES = ".avif .bmp .gif .heic .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split()  # noqa: SIM905
 _LABELLING_SIDE = 640
 _SURE, _POSSIBLE = 0.75, 0.4
 """The detector's scores for a face to learn from, and for one to keep out of the negatives."""
@@ -51,7 +51,9 @@ def list_photos(folder: Path) -> list[Path]:
     photos = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() in PHOTO_EXTENSIONS
+        and not path.name.startswith(".")
+        and path.is_file()
     )
     if not photos:
         raise BadData(f"There are no photos in {folder}.")

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import skimage.data
 from PIL import Image, ImageOps
-from sklearn.datasets import load_sample_image
 
 import upright
 from model_build.evaluation.trials import svm_layers_alone
@@ -17,11 +16,6 @@ from upright.errors import BadOption
 VERDICTS = {0: "right_side_up", 90: "sideways", 180: "upside_down", 270: "sideways"}
 FACE = {"x": 178, "y": 62, "width": 92, "height": 116}
 HEAD = 144, 32, 304, 192
-
-
-@pytest.fixture(scope="module")
-def pagoda():
-    return Image.fromarray(load_sample_image("china.jpg"))
 
 
 @pytest.mark.parametrize("degrees", VERDICTS)

@@ -9,24 +9,85 @@ from tests.support import turned
 torch = pytest.importorskip("torch", reason="needs the extra `networks`")
 
 
-def test_both_networks_are_trained_and_served(training_photos, tmp_path):
-    flags = "--verifier-steps 60 --verifier-passes 1 --scene-steps 3 --no-pretrained"
-    flags += " --pca-features 12 --mining-rounds 0"
-    folders = "--output", str(tmp_path / "model"), "--work", str(tmp_path / "work")
-    main(["train", str(training_photos), *folders, *flags.split()])
-    analyzer = upright.Analyzer(tmp_path / "model")
-    assert set(analyzer.card.files) == {"layers.npz", "verifier.onnx", "scene.onnx"}
-    assert analyzer.card.verifier_sigmoid.alpha < 0
-    result = analyzer.analyze(turned(Image.open(training_photos / "1.jpg"), 270), min_confidence=0)
+def train(photos, folder, name, flags):
+    folders = "--output", str(folder / name), "--work", str(folder / "work")
+    main(["train", str(photos), *folders, "--no-pretrained", *flags.split()])
+    return upright.Analyzer(folder / name)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("models")
+
+
+@pytest.fixture(scope="module")
+def base(training_photos, folder):
+    flags = "--verifier-steps 60 --verifier-passes 1 --scene-steps 3"
+    return train(training_photos, folder, "base", f"{flags} --pca-features 12 --mining-rounds 0")
+
+
+def test_the_networks_are_trained_and_served(training_photos, base):
+    assert set(base.card.files) == {"layers.npz", "verifier.onnx", "scene.onnx"}
+    assert base.card.verifier_sigmoid.alpha < 0
+    result = base.analyze(turned(Image.open(training_photos / "1.jpg"), 270), min_confidence=0)
     assert result.rotate_clockwise == result.faces[0].rotate_clockwise == 270
 
 
-@pytest.mark.parametrize(("stride", "side"), [(1, 7), (2, 10), (2, 9)])
-def test_the_quick_depthwise_gradient_is_pytorchs(stride, side):
+def test_parts_are_added_and_replaced_and_the_others_kept(training_photos, folder, base):
+    added = train(training_photos, folder, "added", f"--base {folder}/base --large-steps 1")
+    assert added.card.files.items() > base.card.files.items()
+    assert [s.effort for s in added.card.stages if "large" in s.name] == ["thorough"] * 2
+    assert added.card.runs[:-1] == base.card.runs
+    assert added.card.runs[-1].made == ["large.onnx"]
+    assert "pca_features" not in added.card.runs[-1].settings
+
+    again = train(training_photos, folder, "again", f"--base {folder}/added --scene-steps 2")
+    changed = dict(again.card.files.items() - added.card.files.items())
+    assert list(changed) == again.card.runs[-1].made == ["scene.onnx"]
+
+
+def test_fewer_steps_do_not_reuse_a_longer_runs_network(training_photos, folder, base):
+    flags = "--scene-steps 2 --pca-features 12 --mining-rounds 0"
+    shorter = train(training_photos, folder, "shorter", flags)
+    assert shorter.card.runs[0].settings["scene_steps"] == 2
+    assert shorter.card.files["scene.onnx"] != base.card.files["scene.onnx"]
+
+
+def test_a_restored_network_says_what_its_file_says(analyzer, portrait):
+    from model_build.networks.restore import restore
+    from model_build.networks.small import SmallNetwork
+    from model_build.recipe import Recipe
+    from upright.model.runtime import Network
+
+    onnx, network = (
+        analyzer.model.networks["scene.onnx"],
+        SmallNetwork(Recipe().backbone, pretrained=False),
+    )
+    views = np.array([turned(portrait.resize((128, 128)), 90 * turn) for turn in range(4)])
+    restore(network, onnx, torch.from_numpy(views))
+    expected = [Network(onnx)(view[None])[0] for view in views]
+    assert network.eval()(torch.from_numpy(views)).detach() == pytest.approx(
+        np.array(expected), abs=0.7
+    )
+
+
+@pytest.mark.parametrize(
+    ("has", "kind"), [({"avx2": True}, "float32"), ({"avx512_bf16": True}, "bfloat16")]
+)
+def test_bfloat16_is_used_only_where_the_cpu_has_it(monkeypatch, has, kind):
+    from model_build.networks.fitting import quick_arithmetic
+
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
+    with quick_arithmetic():
+        assert (torch.eye(2) @ torch.eye(2)).dtype == getattr(torch, kind)
+
+
+@pytest.mark.parametrize(("width", "stride", "side"), [(5, 1, 7), (5, 2, 10), (5, 2, 9), (3, 2, 8)])
+def test_the_quick_depthwise_gradient_is_pytorchs(width, stride, side):
     from model_build.networks.depthwise import freeze_slow_depthwise
 
     torch.manual_seed(0)
-    conv = torch.nn.Conv2d(4, 4, 5, stride, 2, groups=4, bias=False)
+    conv = torch.nn.Conv2d(4, 4, width, stride, width // 2, groups=4, bias=False)
     x = torch.randn(2, 4, side, side, requires_grad=True)
     (expected,) = torch.autograd.grad((conv(x) ** 2).sum(), x)
     freeze_slow_depthwise(conv)

@@ -68,6 +68,7 @@ class Analyzer:
 
     def warm_up(self, effort: Effort = "thorough") -> None:
         """Load or compile the kernels, and open every network that `effort` may need."""
+        self._stages.open_networks(effort)
         noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
         self.analyze(noise, effort=effort, min_confidence=1)
 

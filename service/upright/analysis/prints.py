@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, cast
 
 import cv2
@@ -14,13 +15,13 @@ _GLANCE, _SIDE = 48, 200
 """The sizes at which the rim is glanced at, and at which outlines are found."""
 _EDGE = 9
 """A step in grey levels that the bed's own shading and grain stay below."""
-_FLAT_RIM = 0.5
+_BARE_RIM = 0.5
 """A print in a corner leaves at least this share of the rim to the bed."""
 _MIN_AREA = 0.015
 _MAX_SKEW = 20
-_MIN_OUTLINE = 0.62
+_MIN_OUTLINE = 0.55
 """The share of its rectangle's outline that must be seen. Sky on a white bed hides one side."""
-_MIN_COVER = 0.55
+_MIN_COVER = 0.5
 """The share of a print that is not the bed's shade. Most of a paragraph or a table is."""
 _MAX_PRINTS = 12
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -63,21 +64,32 @@ def find_prints(pixels: Pixels, size: tuple[int, int]) -> list[Print]:
     unlike_bed = abs(to_grey(cast(Pixels, sample)).astype(np.int16) - bed) > _EDGE
     near_edges = cv2.dilate(edges, _SQUARE, iterations=2) > 0
     rectangles = [_rectangle(shape) for shape in shapes]
-    like_prints = [_is_print(rectangle, near_edges, unlike_bed) for rectangle in rectangles]
-    if 2 * sum(like_prints) < len(like_prints):
+    areas = np.array([w * h for _, (w, h), _ in rectangles])
+    sure = np.array([_is_print(rectangle, near_edges, unlike_bed) for rectangle in rectangles])
+    if areas @ sure < 0.5 * areas.sum():
         return []
+    # Beside a print, a shape of its own size is another, however faint. A small one is a caption.
+    kept = compress(rectangles, sure | (areas > 0.3 * areas.max()))
     return [
         Print((x / scale, y / scale), (math.ceil(w / scale), math.ceil(h / scale)), skew)
-        for (x, y), (w, h), skew in rectangles
+        for (x, y), (w, h), skew in kept
     ]
 
 
 def _bed_shade(pixels: Pixels) -> int | None:
-    """The rim's usual grey level, if enough of it is flat. Most photos end here, at little cost."""
-    grey = to_grey(cast(Pixels, cv2.resize(pixels, (_GLANCE, _GLANCE))))
-    rim = np.concatenate([grey[0], grey[:, -1], grey[-1], grey[:, 0]]).astype(np.int16)
-    shade = int(np.sort(rim)[len(rim) // 2])
-    return shade if np.count_nonzero(abs(rim - shade) <= 2 * _EDGE) > _FLAT_RIM * len(rim) else None
+    """The rim's grey level, if it is bare and something solid lies within it.
+
+    Nearly all photos and pages end here, at little cost.
+    """
+    grey = to_grey(cast(Pixels, cv2.resize(pixels, (_GLANCE, _GLANCE)))).astype(np.int16)
+    rim = np.array([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    shade = int(np.sort(rim, None)[rim.size // 2])
+    smooth = abs(rim[:, 1:] - rim[:, :-1]) <= _EDGE
+    bare = (smooth & (abs(rim[:, 1:] - shade) <= 2 * _EDGE)).sum(1).tolist()
+    if sum(bare) < _BARE_RIM * rim.size or max(bare) < 0.85 * _GLANCE:
+        return None
+    solid = cv2.erode((abs(grey - shade) > _EDGE).view(np.uint8), np.ones((4, 4), np.uint8))
+    return shade if solid.any() else None
 
 
 def _edges(rgb: Pixels) -> Pixels:

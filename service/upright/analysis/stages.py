@@ -11,9 +11,9 @@ from upright.analysis.picture import Picture
 from upright.analysis.scene import view_scene
 from upright.faces.finder import FaceFinder, min_face_size
 from upright.model.card import FaceStage, SceneStage, Stage, TextStage
-from upright.model.folder import Model
+from upright.model.folder import VERIFIER, Model
 from upright.model.runtime import Network
-from upright.options import MIN_CONFIDENCE, MIN_CONFIDENCE_TO_WRITE, Options
+from upright.options import MIN_CONFIDENCE, MIN_CONFIDENCE_TO_WRITE, Effort, Options
 from upright.photo.orientation import Orientation
 
 _LEAST_GOAL = {"fast": MIN_CONFIDENCE, "thorough": MIN_CONFIDENCE_TO_WRITE}
@@ -24,14 +24,23 @@ _CAMERA_PRIOR = 0.96
 
 def is_due(stage: Stage, evidence: Evidence, options: Options) -> bool:
     goal = max(_LEAST_GOAL[options.effort], options.min_confidence)
-    return stage.effort in ("fast", options.effort) and evidence.is_open(stage.doubt * (1 - goal))
+    return _runs_at(stage, options.effort) and evidence.is_open(stage.doubt * (1 - goal))
+
+
+def _runs_at(stage: Stage, effort: Effort) -> bool:
+    return stage.effort in ("fast", effort)
 
 
 class Stages:
     def __init__(self, model: Model) -> None:
         self._card = model.card
         self._networks = {name: Network(onnx) for name, onnx in model.networks.items()}
-        self.finder = FaceFinder(model)
+        self.finder = FaceFinder(model, self._networks)
+
+    def open_networks(self, effort: Effort) -> None:
+        used = {s.network for s in self._card.stages if s.kind != "faces" and _runs_at(s, effort)}
+        for name in self._networks.keys() & {VERIFIER, *used}:
+            self._networks[name].open()
 
     def weigh(self, picture: Picture, options: Options) -> Evidence:
         prior = options.prior_upright

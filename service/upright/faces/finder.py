@@ -1,6 +1,7 @@
 """Looks for faces with one model: sizes, thresholds and calibration around the detector."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from upright.faces.jit.simd import kernel
 from upright.faces.scanner import SCANNERS
 from upright.faces.verifier import Verifier
 from upright.model.folder import VERIFIER, Model
+from upright.model.runtime import Network
 from upright.photo.resample import to_grey
 
 _MAX_LOG_ODDS = 5.0
@@ -43,9 +45,9 @@ class Faces(Detections):
 
 
 class FaceFinder:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, networks: Mapping[str, Network]) -> None:
         card = model.card
-        verifier = Verifier(model.networks[VERIFIER]) if card.verifier_sigmoid else None
+        verifier = Verifier(networks[VERIFIER]) if card.verifier_sigmoid else None
         self._detector = Detector(SCANNERS[card.window_features](model.layers), verifier)
         self._sigmoid = card.verifier_sigmoid or card.sigmoid
         self._wide = card.wide_gate.linear, card.wide_gate.quadratic

@@ -13,8 +13,8 @@ _BATCH = 64
 
 
 class Verifier:
-    def __init__(self, onnx: bytes) -> None:
-        self._network = Network(onnx)
+    def __init__(self, network: Network) -> None:
+        self._network = network
 
     def judge(self, patches: Pixels) -> tuple[Floats, Floats]:
         """For upright patches: a score each, and N x 4 shifts for `Pyramid.boxes`."""

@@ -26,10 +26,13 @@ class Network:
         self._onnx, self._lock = onnx, Lock()
         self._session: Any = None
 
-    def __call__(self, batch: Pixels | Floats) -> Floats:
+    def open(self) -> None:
         with self._lock:
             if self._session is None:
                 self._session = open_network(self._onnx)
                 self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: Pixels | Floats) -> Floats:
+        self.open()
         outputs: Floats = self._session.run(None, {self._input: batch})[0]
         return outputs
