@@ -108,6 +108,23 @@ def run_length_bmp(image):
     return bytes(head) + body + b"\0\1"
 
 
+def bit_field_bmp(image, masks, bits=32, header=108, compression=3):
+    """Any alpha that the masks name is left at zero, as many programs leave it."""
+    words = np.zeros((image.height, -(-image.width * bits // 32) * 32 // bits), f"<u{bits // 8}")
+    for channel, mask in zip(image.split(), masks, strict=False):
+        lowest = mask & -mask
+        values = np.rint(np.asarray(channel)[::-1] / 255 * (mask // lowest)) * lowest
+        words[:, : image.width] |= values.astype(words.dtype)
+    info = struct.pack("<IiiHHI20x", header, *image.size, 1, bits, compression)
+    info = (info + struct.pack(f"<{len(masks)}I", *masks)).ljust(header, b"\0")
+    sizes = struct.pack("<I4xI", 14 + len(info) + words.nbytes, 14 + len(info))
+    return b"BM" + sizes + info + words.tobytes()
+
+
+def jpeg_segment(marker, payload):
+    return struct.pack(">BBH", 0xFF, marker, len(payload) + 2) + payload
+
+
 def netpbm(kind, samples, white):
     head = b"P%d\n# a scanner\n%d %d\n%d\n" % (kind, samples.shape[1], samples.shape[0], white)
     if kind <= 3:
@@ -177,6 +194,7 @@ FORMS = {
     "bmp-palette": _saved("BMP", "P"),
     "bmp-1-bit": _saved("BMP", "1"),
     "bmp-run-length": run_length_bmp,
+    "bmp-565": lambda image: bit_field_bmp(image, (0xF800, 0x7E0, 0x1F), 16, 40),
     "ppm": _saved("PPM"),
     "ppm-grey": _saved("PPM", "L"),
     "ppm-1-bit": _saved("PPM", "1"),
@@ -226,6 +244,14 @@ def difference(a, b):
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+def shown_by_vips(folder, data):
+    (folder / "in").write_bytes(data)
+    subprocess.run(
+        [program("vips"), "autorot", folder / "in", folder / "out.png[strip]"], check=True
+    )
+    return np.asarray(Image.open(folder / "out.png").convert("RGB"))
 
 
 def exiftool(folder, files):

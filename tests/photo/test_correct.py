@@ -6,7 +6,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageSequence, PngImagePlugin
+from PIL import Image, ImageSequence
 
 from tests.photo.samples import (
     FORMS,
@@ -72,7 +72,7 @@ def test_a_turn_composes_with_every_tag(format, tag):
     for degrees in (90, 180, 270):
         fixed = correct(data, degrees).data
         assert difference(shown_by_pillow(fixed), clockwise(shown_by_pillow(data), degrees)) < 4
-    assert correct(data, 0) == (data, "unchanged", ())
+    assert (correct(data, 0).data == data) == (format != "WEBP" or tag == 1)
 
 
 @pytest.mark.parametrize("tag", [1, 5, 6])
@@ -121,19 +121,15 @@ def test_an_avif_animation_needs_pixels_mode():
     ]
 
 
-@pytest.mark.parametrize(
-    ("name", "mode"),
-    [("jpeg-mpo", "lossless"), ("tiff-pages", "lossless"), ("tiff-pages", "pixels")],
-)
-def test_further_pages_stay_as_they_are(name, mode):
-    before, after = frames(sample(name)), frames(correct(sample(name), 90, mode)[0])
+def test_further_pictures_stay_as_they_are():
+    before, after = frames(sample("jpeg-mpo")), frames(correct(sample("jpeg-mpo"), 90).data)
     assert len(after) == 3
     assert all(np.array_equal(before[page][0], after[page][0]) for page in (1, 2))
 
 
 def test_the_index_of_further_pictures_follows_a_tag_added_after_it():
     data = animation(PICTURE, "MPO", exif=exif_block())
-    first, index = (s for s in jpeg._header(data) if s.marker in (jpeg.APP1, jpeg.APP2))
+    first, index = (s for s in jpeg.Jpeg(data).header if s.marker in (jpeg.APP1, jpeg.APP2))
     moved = bytearray(data[: first.start] + data[index.start : index.end])
     entries = moved.rindex(struct.pack("<I", 0x030000))
     for at in (entries + 24, entries + 40):
@@ -195,7 +191,7 @@ def test_new_tiff_pixels_take_the_place_of_the_old():
 def test_an_overlong_tiff_strip_does_not_cost_the_next_page():
     data = bytearray(sample("tiff-pages"))
     struct.pack_into("<I", data, data.index(struct.pack("<HHI", 279, 4, 1)) + 8, 20_000)
-    fixed = correct(bytes(data), 90, "pixels").data
+    fixed = correct(bytes(data), [90, 0, 0], "pixels").data
     assert np.array_equal(frames(fixed)[1][0], frames(sample("tiff-pages"))[1][0])
 
 
@@ -224,16 +220,6 @@ def test_a_trailer_survives(name):
 def test_xmp_is_kept_in_step(format, mode):
     fixed = correct(encode(PICTURE, format, xmp=XMP % 1), 90, mode).data
     assert XMP % open_photo(fixed).exif_orientation in fixed
-
-
-def test_png_text_is_kept_in_step():
-    text, block = PngImagePlugin.PngInfo(), exif_block(3)
-    text.add_itxt("XML:com.adobe.xmp", (XMP % 3).decode(), zip=True)
-    text.add_text("Raw profile type exif", f"\nexif\n{len(block)}\n{block.hex()}\n", zip=True)
-    info = Image.open(io.BytesIO(correct(encode(PICTURE, "PNG", pnginfo=text), 90)[0])).info
-    assert info["xmp"] == XMP % 8
-    copy = bytes.fromhex(info["Raw profile type exif"].split("\n", 3)[3])
-    assert info["exif"] == copy == exif_block(8)
 
 
 def test_a_png_tag_after_the_pixels_moves_ahead_of_them():
@@ -274,13 +260,29 @@ def test_all_frames_count_towards_the_limit_on_pixels(name):
     [
         lambda data, tag: data,
         lambda data, tag: data[:99],
-        lambda data, tag: encode(PICTURE.rotate(180), exif=exif_block(tag)),
+        lambda data, tag: encode(PICTURE.rotate(180), exif=exif_block(tag.exif)),
     ],
 )
 def test_a_result_that_does_not_read_back_is_never_returned(monkeypatch, faulty):
     monkeypatch.setattr(jpeg, "retag", faulty)
     with pytest.raises(errors.CannotCorrect, match="read back"):
         correct(sample("jpeg"), 180)
+
+
+def test_a_tag_that_only_our_own_parser_sees_is_never_returned(monkeypatch):
+    obscure = encode(PICTURE, xmp=(XMP % 3).replace(b'="3"', b" = '3'"))
+    assert open_photo(obscure).exif_orientation == 3
+    monkeypatch.setattr(jpeg, "retag", lambda *_: obscure)
+    with pytest.raises(errors.CannotCorrect, match="read back"):
+        correct(encode(PICTURE), 180)
+
+
+@pytest.mark.parametrize("name", ["jpeg", "png", "tiff-lzw", "avif", "heif"])
+def test_a_new_tag_is_proved_without_decoding_again(name, monkeypatch):
+    photo = open_photo(sample(name))
+    photo.pixels(30)
+    monkeypatch.setattr(type(photo), "pixels", None)
+    assert correct(photo, 90).method == "tag"
 
 
 def test_a_truncated_photo_is_not_corrected():

@@ -181,7 +181,6 @@ def test_bands_join_without_a_seam():
 
 
 @pytest.mark.parametrize("name", FORMS)
-@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_a_truncated_file_says_so(name):
     data = sample(name)
     # Only the first of three frames is read.
@@ -206,7 +205,7 @@ def test_a_jpeg_with_endless_scans_is_refused():
     [
         (b"", errors.EmptyPhoto),
         (np.zeros((0, 5)), errors.EmptyPhoto),
-        (b"%PDF-1.7 and so on", errors.UnsupportedFormat),
+        (b"%!PS-Adobe and so on", errors.UnsupportedFormat),
         (b"BMW service history, 2019", errors.UnsupportedFormat),
         (b"\0\0\0\x18ftypmp42" + bytes(20), errors.UnsupportedFormat),
         (tiff_file(np.zeros((4, 4), np.complex64)), errors.UnsupportedFormat),

@@ -48,7 +48,7 @@ def test_setting_the_tag_moves_and_changes_nothing_else(values, old, new, order)
 @given(st.sampled_from([b"II*\0\x08\0\0\0", b"MM\0*\0\0\0\x08", b"II+\0", b""]), st.binary(), tags)
 def test_any_block_is_unreadable_or_takes_a_tag(head, rest, tag):
     block = head + rest
-    if exif.is_readable(block):
+    if exif.directory(block):
         assert exif.orientation(exif.with_orientation(block, tag)) == tag
         assert len(exif.for_turned_pixels(block, Orientation(1), (70000, 2))) == len(block)
     else:
@@ -96,9 +96,9 @@ def mutated(data, random):
     return bytes(data)
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", [*FORMS, *TAGGED])
-def test_a_mutated_file_is_turned_or_refused_with_one_of_our_errors(name):
+def test_a_mutated_file_is_turned_or_refused_with_one_of_our_errors(name, capfd):
     original = sample(name) if name in FORMS else tagged(name, 5)
     random, limits = np.random.default_rng(0), Limits(max_pixels=100_000)
     turned = 0
@@ -110,3 +110,4 @@ def test_a_mutated_file_is_turned_or_refused_with_one_of_our_errors(name):
             assert (after.width, after.height) == (before.height, before.width)
             turned += 1
     assert turned
+    assert capfd.readouterr().err == ""

@@ -56,7 +56,10 @@ class Analyzer:
     ) -> tuple[Result, dict[str, float]]:
         """The answer, and the seconds spent in each stage."""
         stopwatch = Stopwatch()
-        return self._answer(self._open(source), options, stopwatch), stopwatch.seconds
+        photo = self._open(source)
+        pages = [self._answer(page, options, stopwatch) for page in photo.pages()]
+        result = pages[0].model_copy(update={"pages": pages}) if photo.has_pages else pages[0]
+        return result, stopwatch.seconds
 
     def memory_needed(self, photo: Photo, options: Options) -> int:
         """An upper estimate of the bytes that analysing `photo` takes."""

@@ -1,12 +1,16 @@
 """Tells containers apart by their first bytes, and reports damage to any of them in one way.
 
-A container is a module with `read(data, limits)` and `turn_pixels(data, turn, limits)`, and with
-`retag(data, tag)` if it has an orientation tag that viewers obey.
+A container is a module with `read(data, limits)` and `turn_pixels(data, turn, limits)`. It has
+`retag(data, total)` if viewers obey its orientation tag, and `extras(data)`, the names of what a
+file holds besides the picture, if turning pixels can drop any. TIFF takes a turn for each page,
+and PDF has only `read` and `rotated`.
 """
 
 import re
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -24,7 +28,8 @@ _SIGNATURES = re.compile(
     rb"|(?P<gif>GIF8[79]a)"
     rb"|(?P<bmp>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)"
     rb"|(?P<pnm>P[1-6]\s+[#\d])"
-    rb"|(?P<heif>....ftyp(?:avi[fs]|hei[cxms]|hev[cxms]|mif1|msf1))",
+    rb"|(?P<heif>....ftyp(?:avi[fs]|hei[cxms]|hev[cxms]|mif1|msf1))"
+    rb"|(?P<pdf>.{0,1019}?%PDF-\d)",
     re.DOTALL,
 )
 
@@ -53,9 +58,14 @@ def container_of(data: bytes) -> ModuleType:
     if match is None:
         raise UnsupportedFormat(
             "This is not a supported picture. "
-            "Use JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF, HEIC or PBM/PGM/PPM."
+            "Use JPEG, PNG, WebP, TIFF, GIF, BMP, AVIF, HEIC, PDF or PBM/PGM/PPM."
         )
     return _module(match.lastgroup)
+
+
+def is_pdf(head: bytes) -> bool:
+    match = _SIGNATURES.match(head)
+    return match is not None and match.lastgroup == "pdf"
 
 
 @cache
@@ -63,7 +73,17 @@ def _module(name: str) -> ModuleType:
     return import_module(f"upright.photo.formats.{name}")
 
 
-def damaged(error: Exception) -> UprightError:
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except UprightError:
+        raise
+    except DAMAGE as error:
+        raise _damaged(error) from error
+
+
+def _damaged(error: Exception) -> UprightError:
     cause = " ".join(str(error).split())[:200].rstrip(".")
     if isinstance(error, Image.DecompressionBombError):
         return TooManyPixels(

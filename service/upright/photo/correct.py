@@ -1,25 +1,21 @@
 """Corrects a photo file: by its tag where viewers obey one, otherwise by turning its pixels."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from upright.errors import BadOption, CannotCorrect, UnsupportedFormat, UprightError
+from upright.errors import BadOption, CannotCorrect, Signed, UnsupportedFormat
 from upright.options import FixOptions, Mode
-from upright.photo.containers import DAMAGE, container_of, damaged
+from upright.photo.containers import container_of, reporting_damage
 from upright.photo.decode import Photo, open_photo
 from upright.photo.orientation import Orientation
-from upright.photo.resample import to_grey
+from upright.photo.read_back import reads_back
 from upright.photo.source import DEFAULT_LIMITS, Limits
-from upright.photo.transpose import turn_array
-from upright.result import DEGREES, Fixed, Method, Result
+from upright.result import DEGREES, Degrees, Fixed, Method, Result
 
 _LOSSY = frozenset({"JPEG", "AVIF", "HEIF"})
-_TOLERANCE = 12
-"""Mean difference in grey levels that compressing again, or resampling chroma, may cause."""
+_CREDENTIALS = b"jumdc2pa\x00\x11\x00\x10\x80\x00\x00\xaa\x00\x38\x9b\x71"
+"""How a C2PA manifest store starts, in any container. Its signature covers the file's bytes."""
 
 
 class Corrected(NamedTuple):
@@ -29,76 +25,111 @@ class Corrected(NamedTuple):
 
 
 def fix_photo(photo: Photo, result: Result, options: FixOptions, limits: Limits) -> Fixed:
-    """Turn the photo as `result` advises, or as the option `rotate_clockwise` says."""
-    degrees = options.rotate_clockwise
-    if degrees is None:
-        degrees = result.rotate_clockwise or 0
-    data, method, dropped = correct(photo, degrees, options.mode, limits)
-    return Fixed(data, method, result, degrees, dropped)
+    """Turn each page as `result` advises, or as the option `rotate_clockwise` says."""
+    if (chosen := options.rotate_clockwise) is not None:
+        turns = _for_each_page(photo, chosen)
+        data, method, dropped = correct(photo, turns, options.mode, limits)
+        return Fixed(data, method, result, turns[0], dropped)
+    advice = [page.rotate_clockwise for page in result.pages or [result]]
+    turns = [degrees or 0 for degrees in advice]
+    needed = _totals(photo, turns, options.mode, restate=False)
+    if _is_signed(photo):
+        if needed:
+            raise Signed(
+                "The photo is signed with Content Credentials, which any change would invalidate. "
+                "To turn it all the same, choose the turn with rotate_clockwise."
+            )
+    elif advice == [0] and photo.stored.metadata.is_disputed:
+        needed = _totals(photo, turns, options.mode, restate=True)
+    data, method, dropped = _corrected(photo, needed, options.mode, limits)
+    return Fixed(data, method, result, turns[0], dropped)
 
 
 def correct(
-    source: bytes | Photo, degrees: int, mode: Mode = "lossless", limits: Limits = DEFAULT_LIMITS
+    source: bytes | Photo,
+    degrees: int | Sequence[int],
+    mode: Mode = "lossless",
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Corrected:
-    """Turn the picture, as displayed, `degrees` clockwise.
+    """Make a chosen turn: `degrees` clockwise of the picture as displayed, or of each page.
 
-    With `mode="pixels"` the result needs no tag, so a tag is worked in even at 0 degrees.
+    Even at 0 degrees, an orientation that some viewers miss is stated so that all obey it, and
+    with `mode="pixels"` a tag is worked in.
     """
-    if degrees not in DEGREES or mode not in ("lossless", "pixels"):
-        raise BadOption("A turn is 0, 90, 180 or 270 degrees, and a mode is lossless or pixels.")
+    if mode not in ("lossless", "pixels"):
+        raise BadOption("A mode is lossless or pixels.")
     photo = source if isinstance(source, Photo) else open_photo(source, limits)
+    totals = _totals(photo, _for_each_page(photo, degrees), mode, restate=True)
+    return _corrected(photo, totals, mode, limits)
+
+
+def _for_each_page(photo: Photo, degrees: int | Sequence[int]) -> list[Degrees]:
+    turns = list(degrees) if isinstance(degrees, Sequence) else [degrees] * photo.page_count
+    if len(turns) != photo.page_count:
+        raise BadOption(
+            f"rotate_clockwise has {len(turns)} turns for {photo.page_count} pages. "
+            "Give one turn for all pages, or one for each."
+        )
+    if any(turn not in DEGREES for turn in turns):
+        raise BadOption("A turn is 0, 90, 180 or 270 degrees.")
+    return [DEGREES[turn // 90] for turn in turns]
+
+
+def _totals(
+    photo: Photo, turns: Sequence[int], mode: Mode, *, restate: bool
+) -> dict[int, Orientation]:
+    """For each page that must change, the turn from its stored pixels to the right picture."""
+    totals = {}
+    for index, degrees in enumerate(turns):
+        page = photo.page(index)
+        tag, metadata = Orientation.from_exif(page.exif_orientation), page.stored.metadata
+        unclear = metadata.is_disputed or metadata.is_missed_by_browsers
+        if degrees or (mode == "pixels" and tag.exif != 1) or (restate and unclear):
+            totals[index] = tag.then(Orientation.clockwise(degrees))
+    return totals
+
+
+def _is_signed(photo: Photo) -> bool:
+    """In a PDF the mark may belong to a picture, which stays as it is."""
+    return photo.format != "PDF" and _CREDENTIALS in (photo.data or b"")
+
+
+def _corrected(
+    photo: Photo, totals: Mapping[int, Orientation], mode: Mode, limits: Limits
+) -> Corrected:
     if (data := photo.data) is None:
         raise UnsupportedFormat("A photo file is needed, not a picture in memory. Pass its bytes.")
-    turn = Orientation.clockwise(degrees)
-    if degrees == 0 and (mode == "lossless" or photo.exif_orientation == 1):
+    if not totals:
         return Corrected(data, "unchanged")
-    total = Orientation.from_exif(photo.exif_orientation).then(turn)
-    try:
-        corrected, method = _rewritten(data, photo, total, mode, limits)
-    except DAMAGE as error:
-        raise damaged(error) from error
-    if not _reads_back(
-        corrected, photo, turn, total.exif if method == "tag" else 1, method, limits
-    ):
-        remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
-        raise CannotCorrect(
-            f"The corrected {photo.format} file did not read back as the turned picture, "
-            f"so it was discarded. {remedy}"
-        )
-    return Corrected(corrected, method)
+    container = container_of(data)
+    if photo.format == "PDF":
+        return Corrected(container.rotated(data, totals), "tag")
+    if not photo.has_pages:
+        photo.check()
+    with reporting_damage():
+        corrected, method = _rewritten(photo, data, totals, mode, limits)
+        if not reads_back(corrected, photo, totals, method, limits):
+            remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
+            raise CannotCorrect(
+                f"The corrected {photo.format} file did not read back as the turned picture, "
+                f"so it was discarded. {remedy}"
+            )
+        dropped = {"valid Content Credentials"} if _is_signed(photo) else set()
+        if method != "tag" and hasattr(container, "extras"):
+            dropped |= container.extras(data) - container.extras(corrected)
+    return Corrected(corrected, method, tuple(sorted(dropped)))
 
 
 def _rewritten(
-    data: bytes, photo: Photo, total: Orientation, mode: Mode, limits: Limits
+    photo: Photo, data: bytes, totals: Mapping[int, Orientation], mode: Mode, limits: Limits
 ) -> tuple[bytes, Method]:
-    """The file that shows its stored pixels turned by `total`."""
     container = container_of(data)
+    total = totals if photo.format == "TIFF" else totals[0]
     if hasattr(container, "retag"):
         if mode == "lossless":
-            return container.retag(data, total.exif), "tag"
-        if total.exif == 1:  # The turn only undoes the tag: the stored pixels are right already.
+            return container.retag(data, total), "tag"
+        if set(totals.values()) == {Orientation()}:  # The stored pixels are right already.
             with suppress(CannotCorrect):
-                return container.retag(data, 1), "tag"
+                return container.retag(data, total), "tag"
     method: Method = "reencoded" if photo.format in _LOSSY else "lossless"
     return container.turn_pixels(data, total, limits), method
-
-
-def _reads_back(
-    data: bytes, before: Photo, turn: Orientation, tag: int, method: Method, limits: Limits
-) -> bool:
-    # Reduced pixels can be compared only while the stored picture, and so their grid, is the same.
-    same_decode = method == "tag" and before.format != "HEIF"
-    side = 1 if same_decode else max(before.width, before.height)
-    expected = turn_array(before.pixels(side), turn)
-    try:
-        after = open_photo(data, replace(limits, max_bytes=len(data)))
-        actual = after.pixels(side)
-    except UprightError:
-        return False
-    described = (after.format, after.exif_orientation, after.width, after.height)
-    if described != (before.format, tag, *turn.size(before.width, before.height)):
-        return False
-    if same_decode or method == "lossless":
-        return np.array_equal(expected, actual)
-    difference = cv2.norm(to_grey(expected), to_grey(actual), cv2.NORM_L1)
-    return difference <= _TOLERANCE * before.width * before.height

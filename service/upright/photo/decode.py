@@ -1,10 +1,13 @@
 """Opens a photo by its header, and decodes it no larger than the caller needs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PIL import Image
 
 from upright.arrays import Pixels
-from upright.photo.containers import DAMAGE, container_of, damaged
+from upright.errors import BadOption
+from upright.photo.containers import container_of, reporting_damage
 from upright.photo.in_memory import read_array, read_image
 from upright.photo.metadata import Description
 from upright.photo.orientation import Orientation
@@ -18,58 +21,85 @@ __all__ = ["Limits", "Photo", "Source", "open_photo", "read_bytes"]
 ANALYSIS_SIDE = 1024
 """The `long_side` that `Photo.memory_needed` allows for unless told another."""
 
+_PREVIEW = 0
+
 
 class Photo:
-    """A picture as displayed: its orientation tag is applied, exactly once."""
+    """A picture as displayed: its orientation tag is applied, exactly once.
+
+    A file of several pages stands for its first.
+    """
 
     def __init__(self, stored: Stored, data: bytes | None = None) -> None:
+        if min(stored.width, stored.height) < 1:
+            raise ValueError("its header gives no size")
+        self.stored = stored
         self.data = data
-        """The file, unless the picture was given in memory."""
-        self._stored = stored
+        """The file. A picture given in memory has none, and nor has one page of several."""
         self._turn = Orientation.from_exif(stored.tag)
-        self._latest: tuple[int, Pixels] | None = None
+        self._by_factor: dict[int, Pixels] = {}
         self.width, self.height = self._turn.size(stored.width, stored.height)
         self.format = stored.format
         self.exif_orientation = stored.tag
+        self.has_pages = bool(stored.pages)
+        """Whether this is a PDF, or a TIFF of several pages."""
+        self.page_count = len(stored.pages) or 1
+
+    def page(self, index: int) -> "Photo":
+        """A page, counted from 0. It is read afresh, so its pixels go when it does."""
+        if not 0 <= index < self.page_count:
+            raise BadOption(f"There is no page {index + 1}: the file has {self.page_count}.")
+        with reporting_damage():
+            return Photo(self.stored.pages[index]()) if self.has_pages else self
+
+    def pages(self) -> Iterator["Photo"]:
+        return map(self.page, range(self.page_count))
 
     @property
     def from_camera(self) -> bool:
         """Whether a camera wrote the file's exposure data and its orientation."""
-        metadata = self._stored.metadata
+        metadata = self.stored.metadata
         oriented = self.format in ("AVIF", "HEIF") or metadata.exif_tag is not None
         return oriented and metadata.has_exposure
 
     @property
     def xmp(self) -> bytes:
         """The file's own XMP packet, or nothing. It need not be well-formed."""
-        return self._stored.metadata.xmp
+        return self.stored.metadata.xmp
 
     @property
     def description(self) -> Description:
         """The title, caption, keywords and rating in the file's EXIF and IPTC."""
-        return self._stored.metadata.description
+        return self.stored.metadata.description
 
     def pixels(self, long_side: int) -> Pixels:
         """The whole picture, reduced as far as leaves its longer side at least `long_side`.
 
         Contiguous uint8, H x W x 3 (RGB) or H x W (grey). It may be shared: do not write to it.
+        The same `long_side` gives the same pixels, whatever was asked for before.
         """
-        factor = self._factor(long_side)
-        latest = self._latest
-        if latest is None or latest[0] != factor:
-            try:
-                decoded = self._stored.decode(factor)
-            except DAMAGE as error:
-                raise damaged(error) from error
-            latest = self._latest = factor, turn_array(decoded, self._turn)
-        return latest[1]
+        stored = self.stored
+        with reporting_damage():
+            preview = stored.preview(long_side) if stored.preview else None
+            factor = self._factor(long_side) if preview is None else _PREVIEW
+            if factor not in self._by_factor:
+                decoded = stored.decode(factor) if preview is None else preview
+                self._by_factor[factor] = turn_array(decoded, self._turn)
+        return self._by_factor[factor]
+
+    def check(self) -> None:
+        """Raise any damage to the picture's data, by the cheapest decode unless one was made."""
+        if not self._by_factor:
+            self.pixels(1)
 
     def memory_needed(self, long_side: int = ANALYSIS_SIDE) -> int:
-        """An upper estimate of the bytes that `pixels` takes, besides the file's own."""
+        """An upper estimate of the bytes that `pixels` takes on any one page, besides the file."""
+        if self.has_pages:
+            return max(page.memory_needed(long_side) for page in self.pages())
         factor = self._factor(long_side)
         reduced = -(-self.width // factor) * -(-self.height // factor)
         bands = min(BAND_MEMORY, 64 * self.width * self.height)
-        return self._stored.memory + bands + 16 * reduced
+        return self.stored.memory + bands + 16 * reduced
 
     def _factor(self, long_side: int) -> int:
         """JPEG's own factors serve every format, so that all give the analysis the same grid."""
@@ -81,16 +111,12 @@ def open_photo(source: Source, limits: Limits = DEFAULT_LIMITS) -> Photo:
     """Read the header and check the limits. Damage further in is raised by `Photo.pixels`."""
     if not isinstance(source, np.ndarray | Image.Image):
         source = read_bytes(source, limits)
-    try:
+    with reporting_damage():
         if isinstance(source, bytes):
-            stored = container_of(source).read(source, limits)
+            photo = Photo(container_of(source).read(source, limits), source)
         elif isinstance(source, Image.Image):
-            stored = read_image(source, limits)
+            photo = Photo(read_image(source, limits))
         else:
-            stored = read_array(source)
-        if min(stored.width, stored.height) < 1:
-            raise ValueError("its header gives no size")
-    except DAMAGE as error:
-        raise damaged(error) from error
-    limits.check_pixels(stored.width, stored.height)
-    return Photo(stored, source if isinstance(source, bytes) else None)
+            photo = Photo(read_array(source))
+    limits.check_pixels(photo.stored.width, photo.stored.height)
+    return photo

@@ -10,6 +10,7 @@ from upright.photo.containers import DAMAGE
 from upright.photo.formats import exif
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
+from upright.photo.quiet import no_warnings
 from upright.photo.raster import Raster, Samples, reduce_image
 from upright.photo.source import Limits
 from upright.photo.stored import Stored
@@ -38,20 +39,19 @@ def read_image(image: Image.Image, limits: Limits) -> Stored:
 
 def _metadata(image: Image.Image) -> Metadata:
     block = image.info.get("exif") or b""
-    with suppress(*DAMAGE):
+    with suppress(*DAMAGE), no_warnings():
         block = block or image.getexif().tobytes()
-    return Metadata(exif.directory(block.removeprefix(exif.PREFIX)))
+    return Metadata(exif.directory(exif.unprefixed(block)))
 
 
 def _tag(image: Image.Image) -> int:
-    try:
+    tag = None
+    with suppress(*DAMAGE), no_warnings():
         tag = image.getexif().get(exif.ORIENTATION)
-    except DAMAGE:
-        tag = None
     if isinstance(tag, int):
         return Orientation.from_exif(tag).exif
     # Pillow gives up on a block with any damage, even if the tag itself is whole.
-    return exif.orientation((image.info.get("exif") or b"").removeprefix(exif.PREFIX)) or 1
+    return exif.orientation(exif.unprefixed(image.info.get("exif") or b"")) or 1
 
 
 def _check_not_empty(width: int, height: int) -> None:

@@ -30,6 +30,12 @@ class Metadata:
     xmp: bytes = b""
     iptc: bytes = b""
     """IPTC records, bare or among Photoshop's resources."""
+    malformed: bool = False
+    """The EXIF block is wrapped in a way that only some programs see through."""
+    misplaced: bool = False
+    """The EXIF block lies where browsers do not look."""
+    decides: bool = True
+    """False where the container keeps the orientation itself."""
 
     @property
     def exif_tag(self) -> int | None:
@@ -39,6 +45,20 @@ class Metadata:
     def tag(self) -> int:
         """The orientation. XMP's counts only where EXIF has none."""
         return self.exif_tag or xmp.orientation(self.xmp) or 1
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether a fault in the EXIF block makes programs read different orientations."""
+        twice = self.first is not None and self.first.states_two_orientations
+        return self.decides and (twice or (self.malformed and self.tag != 1))
+
+    @property
+    def is_missed_by_browsers(self) -> bool:
+        return self.decides and self.tag != 1 and (self.misplaced or self.exif_tag is None)
+
+    @property
+    def extras(self) -> set[str]:
+        return {"thumbnail"} if self.first and self.first.number(self.first.link) else set()
 
     @property
     def has_exposure(self) -> bool:

@@ -1,5 +1,6 @@
 """Edits an XMP packet, embedded or in a sidecar, and keeps all else that it holds."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -35,6 +36,10 @@ _SIZES = (
     ("tiff:ImageWidth", "tiff:ImageLength"),
     ("tiff:XResolution", "tiff:YResolution"),
     ("exif:PixelXDimension", "exif:PixelYDimension"),
+)
+_ATTACHMENT = re.compile(
+    r"\{http://ns\.(adobe\.com/hdr-gain-map/|apple\.com/HDRGainMap/"
+    r"|google\.com/photos/1\.0/(container/|camera/\}(MotionPhoto|MicroVideo)))"
 )
 _STRUCTURE = {"rdf:parseType": "Resource"}
 for _prefix, _uri in _URIS.items():
@@ -88,6 +93,23 @@ class Packet:
             for size in self._rdf.iter("{*}AppliedToDimensions"):
                 _swap(_fields(size), "stDim:w", "stDim:h")
         return self.to_bytes() != before
+
+    def drop_attachments(self) -> bool:
+        """Stop claiming a gain map or a motion video. Returns whether there was a claim."""
+        before = self.to_bytes()
+        for part in self._parts():
+            for name in filter(_ATTACHMENT.match, list(map(str, part.attrib))):
+                del part.attrib[name]
+            for element in list(part.iterchildren(etree.Element)):
+                if _ATTACHMENT.match(element.tag):
+                    part.remove(element)
+        if self.to_bytes() == before:
+            return False
+        # Some readers take the namespace alone for a claim. Others may be named in values.
+        declared = {p: uri for e in self._rdf.iter(etree.Element) for p, uri in e.nsmap.items()}
+        kept = [p for p, uri in declared.items() if p and not _ATTACHMENT.match(f"{{{uri}}}")]
+        etree.cleanup_namespaces(self._tree, keep_ns_prefixes=kept)
+        return True
 
     def add_description(self, description: Description) -> None:
         """Add each of the title, caption, keywords and rating that the packet lacks."""

@@ -79,21 +79,35 @@ class Raster:
         if band.dtype == np.uint8 and self.ceiling >= 255:
             return band
         black, white = self._levels
-        scaled = (band.astype(np.float32) - black) * (255 / (white - black)) + 0.5
-        return cast(Pixels, scaled.clip(0, 255, out=scaled).astype(np.uint8))
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = (band.astype(np.float32) - black) * (255 / (white - black)) + 0.5
+            return cast(Pixels, scaled.clip(0, 255, out=scaled).astype(np.uint8))
 
     @cached_property
     def _levels(self) -> tuple[Samples, Samples]:
         """Black and white for each channel, found from the values: many 16-bit files use less."""
-        low = high = opaque = 0.0
-        for band in self._bands():
-            colours = 3 if band.shape[2] >= 3 else 1
-            low = min(low, float(band[..., :colours].min()))
-            high = max(high, float(band[..., :colours].max()))
-            opaque = max(opaque, float(band[..., colours:].max(initial=0)))
-        tops = [high] * colours + [opaque] * (band.shape[2] - colours)
-        white = [min(self.ceiling, _full_scale(top, band.dtype.kind == "f")) for top in tops]
+        sample = np.atleast_3d(self.rows(0, 1))
+        colours, fractions = 3 if sample.shape[2] >= 3 else 1, sample.dtype.kind == "f"
+        low = 0.0
+        if sample.dtype.kind != "u":
+            low = min(low, -self.peak(lambda band: -band[..., :colours].astype(np.float64)))
+        tops = [self.peak(lambda band: band[..., :colours])] * colours
+        if sample.shape[2] > colours:
+            tops.append(max(float(band[..., colours].max()) for band in self._bands()))
+        white = [min(self.ceiling, _full_scale(top, fractions)) for top in tops]
         return np.array([low] * colours + [0], np.float32)[: len(tops)], np.array(white, np.float32)
+
+    def peak(self, values: Callable[[Samples], Samples]) -> float:
+        """The highest value that a fiftieth of the rows and of the columns reach.
+
+        So hot pixels and lines do not set it, and it is the same whichever way the picture lies.
+        """
+        rows, columns = [], np.full(self.width, -np.inf)
+        for band in map(values, self._bands()):
+            rows.append(band.reshape(len(band), -1).max(axis=1))
+            columns = np.maximum(columns, band.max(axis=0).max(axis=1))
+        lines = np.sort(np.concatenate(rows)), np.sort(columns)
+        return min(float(line[-1 - (len(line) + 42) // 50]) for line in lines)
 
 
 def _full_scale(top: float, fractions: bool) -> float:
@@ -104,8 +118,7 @@ def _full_scale(top: float, fractions: bool) -> float:
 
 def deep_colour(high: Image.Image, low: Callable[[], Image.Image]) -> Image.Image | Raster:
     """The high bytes of 16-bit colour are enough, unless the file uses only its lowest bits."""
-    extremes: Any = high.getextrema()
-    if high.mode == "CMYK" or max(top for _, top in extremes[:3]) >= 64:
+    if high.mode == "CMYK" or Raster.of_image(high).peak(lambda band: band[..., :3]) >= 64:
         return high
     return Raster.of_halves(high, low())
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, Union
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 Source: TypeAlias = Union[str, os.PathLike[str], bytes, BinaryIO, "Image", "NDArray[Any]"]
 
 MAX_SIDE = 100_000
+_FULL_PAGES = 40
+"""The pages of a file may together have this many times `max_pixels`."""
 _PIECE = 1 << 20
 
 
@@ -21,6 +24,7 @@ _PIECE = 1 << 20
 class Limits:
     max_bytes: int = 512 << 20
     max_pixels: int = 250_000_000
+    max_pages: int = 1000
 
     def check_bytes(self, count: int) -> None:
         if count > self.max_bytes:
@@ -39,6 +43,20 @@ class Limits:
         if max(width, height) > MAX_SIDE:
             raise TooManyPixels(
                 f"The picture has {shape}, and no side may exceed {MAX_SIDE:,}. Use a smaller copy."
+            )
+
+    def check_pages(self, sizes: Sequence[tuple[int, int]]) -> None:
+        if len(sizes) > self.max_pages:
+            raise TooManyPixels(
+                f"The file has more pages than the limit of {self.max_pages:,}. "
+                "Split it, or raise max_pages."
+            )
+        for size in sizes:
+            self.check_pixels(*size)
+        if sum(width * height for width, height in sizes) > _FULL_PAGES * self.max_pixels:
+            raise TooManyPixels(
+                f"The pages together have more than {_FULL_PAGES * self.max_pixels:,} pixels. "
+                "Split the file, or raise max_pixels."
             )
 
 

@@ -1,6 +1,6 @@
 """What the reader of each container returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,6 +9,8 @@ from PIL import Image
 from upright.arrays import Pixels
 from upright.photo.metadata import Metadata
 from upright.photo.raster import Raster, reduce_image
+
+Coded = Sequence[bytes | memoryview]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,12 @@ class Stored:
     memory: int
     """Bytes that decoding takes, whatever the factor."""
     metadata: Metadata = field(default_factory=Metadata)
+    coded: Callable[[], Coded] | None = None
+    """All the bytes that the pixels depend on, where a tag can change without them."""
+    preview: Callable[[int], Pixels | None] | None = None
+    """A small copy with at least the given longer side, if the file has one that is true."""
+    pages: Sequence[Callable[[], "Stored"]] = ()
+    """For a PDF or a TIFF of several pages, a reader of each. The rest describes the first."""
 
 
 def decoded_once(load: Callable[[], Image.Image | Raster]) -> Callable[[int], Pixels]:

@@ -2,50 +2,101 @@
 
 import io
 import struct
+from typing import NamedTuple
 
 import numpy as np
 from PIL import BmpImagePlugin
 
 from upright.photo.orientation import Orientation
+from upright.photo.raster import BAND_MEMORY, Raster, Samples
 from upright.photo.source import Limits
 from upright.photo.stored import Stored, decoded_once, image_memory
 from upright.photo.transpose import pack_rows, unpack_rows
 
 _OS2_HEADER, _V5_HEADER = 12, 124
-_RUN_LENGTH = (1, 2)
+_RUN_LENGTH, _BIT_FIELDS = (1, 2), (3, 6)
 _PROFILE_OFFSET = 126
 
 
+class _Header(NamedTuple):
+    length: int
+    start: int
+    width: int
+    height: int
+    order: int
+    """1 if the rows run from the top, and -1 if from the bottom."""
+    bits: int
+    compression: int
+
+    @property
+    def stride(self) -> int:
+        return (self.width * self.bits + 31) // 32 * 4
+
+
+def _header(data: bytes) -> _Header:
+    start, length = struct.unpack_from("<II", data, 10)
+    if length == _OS2_HEADER:
+        (width, height, bits), compression = struct.unpack_from("<HH2xH", data, 18), 0
+    else:
+        width, height, bits, compression = struct.unpack_from("<ii2xHI", data, 18)
+    if not (compression in _BIT_FIELDS and bits in (16, 32)):
+        start = (
+            BmpImagePlugin.BmpImageFile(io.BytesIO(data)).tile[0].offset
+        )  # It mends a wrong one.
+    return _Header(length, start, width, abs(height), -1 if height > 0 else 1, bits, compression)
+
+
+def _bit_fields(data: bytes, header: _Header) -> Raster:
+    """Masks name each channel's bits. Pillow knows few layouts, and believes an unused alpha."""
+    rows = np.frombuffer(data, np.uint8, header.stride * header.height, header.start)
+    words = rows.view(f"<u{header.bits // 8}").reshape(header.height, -1)
+    words = words[:: header.order, : header.width]
+    has_alpha = header.length >= 56 or header.compression == _BIT_FIELDS[1]
+    masks = struct.unpack_from("<4I" if has_alpha else "<3I", data, 54)
+    if not any(masks):
+        masks = 0xFF0000, 0xFF00, 0xFF
+    elif has_alpha and not masks[3] & int(np.bitwise_or.reduce(words, axis=None)):
+        masks = masks[:3]
+
+    def band(top: int, bottom: int) -> Samples:
+        channels = [(words[top:bottom] & np.uint32(mask)) * (255 / max(mask, 1)) for mask in masks]
+        return np.asarray(np.dstack(channels) + 0.5, np.uint8)
+
+    return Raster(header.width, header.height, band)
+
+
 def read(data: bytes, limits: Limits) -> Stored:
+    header = _header(data)
+    if header.compression in _BIT_FIELDS and header.bits in (16, 32):
+        decode = decoded_once(lambda: _bit_fields(data, header))
+        return Stored("BMP", header.width, header.height, 1, decode, BAND_MEMORY)
     image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
-    copies = 3 if image.info["compression"] in _RUN_LENGTH else 1
+    copies = 3 if header.compression in _RUN_LENGTH else 1
     return Stored("BMP", *image.size, 1, decoded_once(lambda: image), copies * image_memory(image))
 
 
 def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     """Headers, palette and profile are kept. Run-length coding is written out in full."""
-    image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
-    start, header_length = image.tile[0].offset, data[14]
-    size_layout = "<HH" if header_length == _OS2_HEADER else "<ii"
-    _, signed_height, _, bits = struct.unpack_from(size_layout + "HH", data, 18)
-    order = -1 if signed_height > 0 else 1
-    if image.info["compression"] in _RUN_LENGTH:
-        pixels = np.asarray(image, np.uint8)[..., None]
+    header = _header(data)
+    header_length, start, width, height, order, bits, compression = header
+    if compression in _RUN_LENGTH:
+        pixels = np.asarray(BmpImagePlugin.BmpImageFile(io.BytesIO(data)), np.uint8)[..., None]
         end = start + (int.from_bytes(data[34:38], "little") or len(data))
     else:
-        stride = (image.width * bits + 31) // 32 * 4
-        end = start + stride * image.height
+        end = start + header.stride * height
         rows = np.frombuffer(data[start:end].ljust(end - start, b"\0"), np.uint8)
-        pixels = unpack_rows(rows.reshape(-1, stride)[::order], image.width, bits)
+        pixels = unpack_rows(rows.reshape(-1, header.stride)[::order], width, bits)
     turned = pack_rows(turn.apply(pixels), bits)[::order]
     body = np.pad(turned, ((0, 0), (0, -turned.shape[1] % 4))).tobytes()
 
     head, tail = bytearray(data[:start]), data[end:]
-    width, height = turn.size(*image.size)
+    width, height = turn.size(width, height)
     struct.pack_into("<I", head, 2, start + len(body) + len(tail))
-    struct.pack_into(size_layout, head, 18, width, -order * height)
+    struct.pack_into(
+        "<HH" if header_length == _OS2_HEADER else "<ii", head, 18, width, -order * height
+    )
     if header_length != _OS2_HEADER:
-        compression, _, across, down = struct.unpack_from("<IIii", head, 30)
+        across, down = struct.unpack_from("<ii", head, 38)
         compression = 0 if compression in _RUN_LENGTH else compression
         struct.pack_into("<IIii", head, 30, compression, len(body), *turn.size(across, down))
     if header_length == _V5_HEADER:

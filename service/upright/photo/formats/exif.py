@@ -5,21 +5,20 @@ Edits never move existing bytes, because maker notes hold offsets that only thei
 
 import struct
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from upright.photo.orientation import Orientation
 
 WIDTH, HEIGHT, ORIENTATION, X_RESOLUTION, Y_RESOLUTION = 256, 257, 274, 282, 283
 EXIF_DIRECTORY, PIXEL_WIDTH, PIXEL_HEIGHT = 34665, 40962, 40963
-SHORT, LONG = 3, 4
+SUBJECT_AREA, SUBJECT_LOCATION = 37396, 41492
+BYTE, SHORT, LONG = 1, 3, 4
 
 PREFIX = b"Exif\0\0"
 EMPTY = b"MM\0*\0\0\0\x08" + bytes(6)
 
 _SIZES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), start=1))
 _INTEGERS = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 13: "I", 16: "Q", 18: "Q"}
-_UNREADABLE = (ValueError, struct.error)
 
 
 class Entry(NamedTuple):
@@ -30,56 +29,58 @@ class Entry(NamedTuple):
     position: int
 
 
-class Directory:
-    """The entries that lie inside `block`, of the directory at `start` or else the first one."""
+Value = tuple[int, Sequence[int]]
+"""A kind, with integers or with the bytes as they are stored."""
+Changes = Mapping[int, Value | Entry | None]
 
-    def __init__(self, block: bytes | bytearray, start: int | None = None) -> None:
+
+class Directory:
+    """The entries that lie inside `block`, of the first directory or that named at `pointer`."""
+
+    def __init__(self, block: bytes | bytearray, pointer: slice | None = None) -> None:
         if block[:2] not in (b"II", b"MM"):
             raise ValueError("no TIFF header")
         self.block = block
         self.order = "<" if block[:2] == b"II" else ">"
+        self._endian: Literal["little", "big"] = "little" if self.order == "<" else "big"
         big = struct.unpack_from(self.order + "H", block, 2)[0] == 43
-        self.word = struct.Struct(self.order + ("Q" if big else "I"))
+        self.word = 8 if big else 4
         self._count = struct.Struct(self.order + ("Q" if big else "H"))
         self._entry = struct.Struct(self.order + ("HHQ8s" if big else "HHI4s"))
-        if start is None:
-            start = self.word.unpack_from(block, self.word.size)[0]
-        if not 8 <= start < len(block):
+        self.pointer = pointer or slice(self.word, 2 * self.word)
+        self.start = self.number(self.pointer)
+        if not 8 <= self.start < len(block):
             raise ValueError("a directory lies beyond the end of file")
-        self.start = start
-        first = start + self._count.size
-        count = self._count.unpack_from(block, start)[0]
+        first = self.start + self._count.size
+        count = self._count.unpack_from(block, self.start)[0]
         if count > 0xFFFF:
             raise ValueError("a directory has too many entries")
-        self.link = first + count * self._entry.size
+        end = first + count * self._entry.size
+        self.link = slice(end, end + self.word)
         """Where the offset of the next directory is kept."""
-        self.entries: dict[int, Entry] = {}
-        for at in range(first, min(self.link, len(block) - self._entry.size + 1), self._entry.size):
+        self._has_link = self.link.stop <= len(block)
+        self._records: list[tuple[int, Entry]] = []
+        for at in range(first, min(end, len(block) - self._entry.size + 1), self._entry.size):
             tag, kind, length, field = self._entry.unpack_from(block, at)
-            self.entries[tag] = Entry(kind, length, field, at)
+            self._records.append((tag, Entry(kind, length, field, at)))
+        self.entries = dict(reversed(self._records))
+        """Of an entry that stands twice the first counts, as in libvips and ImageMagick."""
+
+    def number(self, where: slice) -> int:
+        return int.from_bytes(self.block[where], self._endian)
 
     def span(self, tag: int) -> slice | None:
         """Where the value lies, if the entry exists and is whole."""
         if (entry := self.entries.get(tag)) is None:
             return None
         size = _SIZES.get(entry.kind, 0) * entry.length
-        start = entry.position + 4 + self.word.size
-        if size > self.word.size:
-            start = self.word.unpack(entry.field)[0]
+        start = entry.position + 4 + self.word
+        if size > self.word:
+            start = int.from_bytes(entry.field, self._endian)
         return slice(start, start + size) if start + size <= len(self.block) else None
 
     def value(self, tag: int) -> bytes:
         return bytes(self.block[self.span(tag) or slice(0, 0)])
-
-    def child(self, tag: int) -> "Directory | None":
-        """The directory that an entry points to, if it can be read."""
-        starts = self.integers(tag)
-        return directory(self.block, starts[0]) if starts else None
-
-    @property
-    def orientation(self) -> int | None:
-        values = self.integers(ORIENTATION)
-        return Orientation.from_exif(values[0]).exif if values else None
 
     def integers(self, tag: int) -> tuple[int, ...]:
         span = self.span(tag)
@@ -88,47 +89,114 @@ class Directory:
         layout = f"{self.order}{entry.length}{_INTEGERS[entry.kind]}"
         return struct.unpack_from(layout, self.block, span.start)
 
-    def edited(self, changes: Mapping[int, tuple[int, Sequence[int]] | None]) -> bytearray:
-        """The block with entries set to a kind and integers, or removed.
+    def integer(self, tag: int, default: int = 0) -> int:
+        return next(iter(self.integers(tag)), default)
 
-        Entries that exist are overwritten. Adding or removing one appends a new first directory.
+    def pointers(self, tag: int) -> list[slice]:
+        """Where an entry keeps the offset of each directory that it names."""
+        if not (span := self.span(tag)) or not self.integers(tag):
+            return []
+        size = _SIZES[self.entries[tag].kind]
+        return [slice(at, at + size) for at in range(span.start, span.stop, size)]
+
+    def child(self, tag: int) -> "Directory | None":
+        return next((directory(self.block, pointer) for pointer in self.pointers(tag)), None)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.integer(WIDTH), self.integer(HEIGHT)
+
+    @property
+    def orientation(self) -> int | None:
+        values = self.integers(ORIENTATION)
+        return Orientation.from_exif(values[0]).exif if values else None
+
+    @property
+    def states_two_orientations(self) -> bool:
+        return len({entry.field[:2] for tag, entry in self._records if tag == ORIENTATION}) > 1
+
+    def edit(self, changes: Changes) -> None:
+        """Set entries, or remove those set to None. The block is a bytearray, to be read afresh.
+
+        Entries that exist are overwritten. Adding or removing one appends a new directory.
         """
-        block = bytearray(self.block)
-        records = {tag: self._entry.pack(tag, *entry[:3]) for tag, entry in self.entries.items()}
-        for tag, change in changes.items():
-            if change is None:
-                records.pop(tag, None)
-                continue
-            kind, values = change
-            field = struct.pack(f"{self.order}{len(values)}{_INTEGERS[kind]}", *values)
-            if len(field) > self.word.size:
-                field = self._append(block, field)
-            records[tag] = self._entry.pack(tag, kind, len(values), field)
-        if records.keys() == self.entries.keys():
-            for tag in changes.keys() & records.keys():
-                at = self.entries[tag].position
-                block[at : at + self._entry.size] = records[tag]
-            return block
-        link = self.block[self.link : self.link + self.word.size]
-        table = self._count.pack(len(records)) + b"".join(records[tag] for tag in sorted(records))
-        table += link if len(link) == self.word.size else bytes(self.word.size)
-        block[self.word.size : 2 * self.word.size] = self._append(block, table)
-        return block
+        block = self.block
+        assert isinstance(block, bytearray)
+        new = {tag: self._record(block, tag, to) for tag, to in changes.items() if to is not None}
+        if new.keys() == changes.keys() & self.entries.keys():
+            for tag, entry in self._records:
+                if tag in new:
+                    block[entry.position : entry.position + self._entry.size] = new[tag]
+            return
+        kept = [(t, self._record(block, t, e)) for t, e in self._records if t not in changes]
+        records = [record for _, record in sorted([*kept, *new.items()], key=lambda pair: pair[0])]
+        link = block[self.link] if self._has_link else bytes(self.word)
+        table = b"".join([self._count.pack(len(records)), *records, link])
+        block[self.pointer] = self._append(block, table, self.pointer.stop - self.pointer.start)
 
-    def _append(self, block: bytearray, content: bytes) -> bytes:
+    def _record(self, block: bytearray, tag: int, value: Value | Entry) -> bytes:
+        if isinstance(value, Entry):
+            return self._entry.pack(tag, *value[:3])
+        kind, field = value
+        if not isinstance(field, bytes):
+            field = struct.pack(f"{self.order}{len(field)}{_INTEGERS[kind]}", *field)
+        length = len(field) // _SIZES[kind]
+        if len(field) > self.word:
+            field = self._append(block, field, self.word)
+        return self._entry.pack(tag, kind, length, field)
+
+    def _append(self, block: bytearray, content: bytes, pointer_size: int) -> bytes:
         block += bytes(len(block) % 2) + content
-        return self.word.pack(len(block) - len(content))
+        return (len(block) - len(content)).to_bytes(pointer_size, self._endian)
+
+    def set_orientation(self, tag: int) -> None:
+        # Readers stop at an entry whose value lies outside the block, and miss the tag after it.
+        broken = [other for other in self.entries if other < ORIENTATION and not self.span(other)]
+        self.edit({**dict.fromkeys(broken), ORIENTATION: (SHORT, [tag])})
+
+    def follow_pixels(self, turn: Orientation, size: tuple[int, int]) -> None:
+        """Describe a picture of `size` once its pixels are turned. The block keeps its length."""
+        width, height = turn.size(*size)
+        if details := self.child(EXIF_DIRECTORY):
+            changes = {PIXEL_WIDTH: _whole(width), PIXEL_HEIGHT: _whole(height)}
+            details._overwrite(changes)
+            for tag in (SUBJECT_AREA, SUBJECT_LOCATION):
+                details._move_subject(tag, turn, size)
+        own: dict[int, Value | Entry] = {ORIENTATION: _whole(1)}
+        own |= {WIDTH: _whole(width), HEIGHT: _whole(height)}
+        across, down = self.entries.get(X_RESOLUTION), self.entries.get(Y_RESOLUTION)
+        if turn.quarters % 2 and across and down:
+            own |= {X_RESOLUTION: down, Y_RESOLUTION: across}
+        self._overwrite(own)
+
+    def _overwrite(self, changes: Changes) -> None:
+        self.edit({tag: changes[tag] for tag in changes.keys() & self.entries.keys()})
+
+    def _move_subject(self, tag: int, turn: Orientation, size: tuple[int, int]) -> None:
+        """The entry is a centre, then a diameter, or a width and a height, or nothing."""
+        values, span = self.integers(tag), self.span(tag)
+        if span and 2 <= len(values) <= 4 and self.entries[tag].kind == SHORT:
+            x, y, _, _ = turn.box((values[0], values[1], 0, 0), *size)
+            moved = x, y, *values[2:][:: -1 if turn.quarters % 2 else 1]
+            if min(moved) >= 0 and max(moved) <= 0xFFFF:
+                struct.pack_into(f"{self.order}{len(moved)}H", self.block, span.start, *moved)
 
 
-def directory(block: bytes | bytearray, start: int | None = None) -> Directory | None:
+def _whole(value: int) -> Value:
+    return SHORT if value < 1 << 16 else LONG, [value]
+
+
+def directory(block: bytes | bytearray, pointer: slice | None = None) -> Directory | None:
+    """The directory, or None if it cannot be read."""
     try:
-        return Directory(block, start)
-    except _UNREADABLE:
+        return Directory(block, pointer)
+    except (ValueError, struct.error):
         return None
 
 
-def is_readable(block: bytes) -> bool:
-    return directory(block) is not None
+def unprefixed(block: bytes) -> bytes:
+    """Some programs write the prefix twice, or where the container wants none."""
+    return block.removeprefix(PREFIX).removeprefix(PREFIX)
 
 
 def orientation(block: bytes) -> int | None:
@@ -136,41 +204,31 @@ def orientation(block: bytes) -> int | None:
     return first.orientation if (first := directory(block)) else None
 
 
-def with_orientation(block: bytes | bytearray, tag: int) -> bytes:
-    first = Directory(block)
-    # Readers stop at an entry whose value lies outside the block, and would miss the tag after it.
-    broken = [other for other in first.entries if other < ORIENTATION and not first.span(other)]
-    return bytes(first.edited({**dict.fromkeys(broken), ORIENTATION: (SHORT, [tag])}))
+def edited(block: bytes, changes: Changes) -> bytes:
+    first = Directory(bytearray(block))
+    first.edit(changes)
+    return bytes(first.block)
 
 
-def describing_turned(block: bytes | bytearray, turn: Orientation, size: tuple[int, int]) -> bytes:
-    """The block, of the same length, once the pixels have been turned and have the given size."""
+def with_orientation(block: bytes, tag: int) -> bytes:
+    """The block with the tag set. A new block takes the place of one that cannot be read."""
+    first = directory(bytearray(block)) or Directory(bytearray(EMPTY))
+    first.set_orientation(tag)
+    return bytes(first.block)
 
-    def overwrite(directory: Directory, values: dict[int, int]) -> bytearray:
-        present = values.keys() & directory.entries.keys()
-        return directory.edited(
-            {tag: (SHORT if values[tag] < 1 << 16 else LONG, [values[tag]]) for tag in present}
-        )
 
-    first = Directory(block)
-    edited = overwrite(first, {ORIENTATION: 1, WIDTH: size[0], HEIGHT: size[1]})
-    across, down = first.entries.get(X_RESOLUTION), first.entries.get(Y_RESOLUTION)
-    if turn.quarters % 2 and across and down:
-        a, b = (slice(e.position + 2, e.position + 4 + 2 * first.word.size) for e in (across, down))
-        edited[a], edited[b] = edited[b], edited[a]
-    with suppress(*_UNREADABLE):
-        for start in first.integers(EXIF_DIRECTORY)[:1]:
-            sizes = {PIXEL_WIDTH: size[0], PIXEL_HEIGHT: size[1]}
-            edited = overwrite(Directory(edited, start), sizes)
-    return bytes(edited)
+def in_step(block: bytes, tag: int) -> bytes:
+    """The block, of the same length, with any orientation that it has set to `tag`."""
+    return edited(block, {ORIENTATION: _whole(tag)}) if orientation(block) else block
 
 
 def for_turned_pixels(block: bytes, turn: Orientation, size: tuple[int, int]) -> bytes:
-    """An EXIF block for the turned picture. Its thumbnail would lie the old way, so is unlinked."""
-    if not is_readable(block):
-        return block
-    first = Directory(block)
-    unlinked = bytearray(block)
-    link = slice(first.link, first.link + first.word.size)
-    unlinked[link] = bytes(len(unlinked[link]))
-    return describing_turned(unlinked, turn, size)
+    """The block, of the same length, once a picture of `size` has been turned.
+
+    Its thumbnail would lie the old way, so is unlinked.
+    """
+    turned = bytearray(block)
+    if first := directory(turned):
+        turned[first.link] = bytes(len(turned[first.link]))
+        first.follow_pixels(turn, size)
+    return bytes(turned)

@@ -1,25 +1,33 @@
 """GIF. It has no orientation tag, so the indices of every frame are turned."""
 
 import io
+import re
 import struct
+from collections.abc import Iterator
 
 from PIL import GifImagePlugin, Image
 
+from upright.photo.formats import xmp
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
+from upright.photo.quiet import no_warnings
 from upright.photo.source import Limits
 from upright.photo.stored import Stored, decoded_once
 from upright.photo.transpose import turn_image
 
 _EXTENSION, _IMAGE, _END = b"!,;"
 _HAS_PALETTE, _INTERLACED = 0x80, 0x40
+_XMP = re.compile(rb"!\xff\x0bXMP DataXMP([^\x01\xff]*+)\x01\xff\xfe")
 
 
 def read(data: bytes, limits: Limits) -> Stored:
     limits.check_pixels(*struct.unpack_from("<HH", data, 6))  # Opening may allocate a canvas.
-    image = GifImagePlugin.GifImageFile(io.BytesIO(data))
-    return Stored(
-        "GIF", *image.size, 1, decoded_once(lambda: image), 3 * image.width * image.height
-    )
+    with no_warnings():
+        image = GifImagePlugin.GifImageFile(io.BytesIO(data))
+    found = _XMP.search(data)
+    metadata = Metadata(xmp=found[1] if found else b"", decides=False)
+    memory = 3 * image.width * image.height
+    return Stored("GIF", *image.size, 1, decoded_once(lambda: image), memory, metadata)
 
 
 def _palette_length(flags: int) -> int:
@@ -34,34 +42,42 @@ def _after_blocks(data: bytes, at: int) -> int:
     raise EOFError
 
 
+def _blocks(data: bytes, at: int) -> Iterator[slice]:
+    """Each frame and extension, and then the end of the file with whatever follows it."""
+    while at < len(data) and data[at] != _END:
+        start, at = at, at + 1
+        if data[start] == _IMAGE:
+            at = _after_blocks(data, start + 11 + _palette_length(data[start + 9]))
+        elif data[start] == _EXTENSION:
+            at = _after_blocks(data, start + 2)
+        yield slice(start, at)
+    yield slice(at, None)
+
+
+def _turned_frame(block: bytes, turn: Orientation, canvas: Stored) -> bytes:
+    x, y, width, height, flags = struct.unpack_from("<4HB", block, 1)
+    if x + width > canvas.width or y + height > canvas.height:
+        raise ValueError("a frame lies outside the picture")
+    codes = 10 + _palette_length(flags)
+    options = block[codes], bool(flags & _INTERLACED), -1
+    frame = Image.frombytes("P", (width, height), block[codes + 1 :], "gif", *options)
+    box = turn.box((x, y, width, height), canvas.width, canvas.height)
+    head = struct.pack("<B4HB", _IMAGE, *box, flags & ~_INTERLACED) + block[10:codes]
+    return head + b"\x08" + turn_image(frame, turn).tobytes("gif", "P") + b"\0"
+
+
 def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     """Palettes, timing, transparency, comments and other extensions are copied as they are."""
-    canvas = read(data, limits)
-    at = 13 + _palette_length(data[10])
-    parts = [data[:6], struct.pack("<HH", *turn.size(canvas.width, canvas.height)), data[10:at]]
-    frames = 0
-    while at < len(data) and data[at] != _END:
-        if data[at] != _IMAGE:
-            end = _after_blocks(data, at + 2) if data[at] == _EXTENSION else at + 1
-            parts.append(data[at:end])
-            at = end
-            continue
-        x, y, width, height, flags = struct.unpack_from("<4HB", data, at + 1)
-        if x + width > canvas.width or y + height > canvas.height:
-            raise ValueError("a frame lies outside the picture")
-        frames += 1
-        limits.check_pixels(canvas.width, canvas.height, frames)
-        codes = at + 10 + _palette_length(flags)
-        end = _after_blocks(data, codes + 1)
-        options = data[codes], bool(flags & _INTERLACED), -1
-        frame = Image.frombytes("P", (width, height), data[codes + 1 : end], "gif", *options)
-        box = turn.box((x, y, width, height), canvas.width, canvas.height)
-        parts.append(struct.pack("<B4HB", _IMAGE, *box, flags & ~_INTERLACED))
-        parts += [
-            data[at + 10 : codes],
-            b"\x08",
-            turn_image(frame, turn).tobytes("gif", "P"),
-            b"\0",
-        ]
-        at = end
-    return b"".join([*parts, data[at:]])
+    canvas, start = read(data, limits), 13 + _palette_length(data[10])
+    frames = sum(data.startswith(b",", span.start) for span in _blocks(data, start))
+    limits.check_pixels(canvas.width, canvas.height, frames)
+    turned = bytearray(data[:start])
+    struct.pack_into("<HH", turned, 6, *turn.size(canvas.width, canvas.height))
+    for block in (data[span] for span in _blocks(data, start)):
+        if block.startswith(b","):
+            block = _turned_frame(block, turn, canvas)
+        elif found := _XMP.match(block):
+            packet = xmp.for_turned_pixels(found[1], turn)
+            block = block[: found.start(1)] + packet + block[found.end(1) :]
+        turned += block
+    return bytes(turned)

@@ -1,21 +1,29 @@
 """HEIC and AVIF: one container, two codecs."""
 
 import io
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from PIL import AvifImagePlugin, Image, ImageSequence
 
+from upright.arrays import Pixels
 from upright.errors import CannotCorrect, UnsupportedFormat
-from upright.photo.formats import exif, heif_rotation, xmp
+from upright.photo.containers import DAMAGE
+from upright.photo.formats import exif, heif_preview, heif_rotation, xmp
 from upright.photo.formats.heif_boxes import Meta, boxes, find_meta
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
+from upright.photo.raster import reduce_image
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once
+from upright.photo.stored import Coded, Stored, decoded_once
 from upright.photo.transpose import turn_array, turn_image
 
 _QUALITY = 90
 _BYTES_PER_PIXEL = 20
+_SKIP = int.from_bytes(b"skip")
+_PICTURES = (b"hvc1", b"av01", b"grid", b"iden", b"iovl", b"jpeg")
+_AUXILIARY = {b"gainmap": "gain map", b"auxid:2": "depth map", b"depth": "depth map"}
 
 
 def _is_avif(data: bytes) -> bool:
@@ -23,8 +31,8 @@ def _is_avif(data: bytes) -> bool:
     return b"avif" in brands or b"avis" in brands
 
 
-def _is_sequence(data: bytes) -> bool:
-    return any(box.kind == b"moov" for box in boxes(data, 0, len(data)))
+def _has_box(data: bytes, kind: bytes) -> bool:
+    return any(box.kind == kind for box in boxes(data, 0, len(data)))
 
 
 def _pillow_heif() -> Any:
@@ -38,19 +46,24 @@ def _pillow_heif() -> Any:
     return pillow_heif
 
 
-def _open(data: bytes, meta: Meta | None) -> Any:
-    """The codec's view of the picture, with EXIF hidden, as both codecs stop at damage in it."""
-    if meta is None and not _is_sequence(data):
+def _open(data: bytes, meta: Meta | None, item: int | None = None) -> Any:
+    """The codec's view of the picture or of another item.
+
+    EXIF is hidden from it, as both codecs stop at damage there.
+    """
+    if meta is None and not _has_box(data, b"moov"):
         raise EOFError
-    hidden = bytearray(data)
+    patched = bytearray(data)
     if meta:
         if any(extent.end > len(data) for extents in meta.extents.values() for extent in extents):
             raise EOFError
-        for item in meta.items(b"Exif"):
-            meta.types[item].write(hidden, int.from_bytes(b"skip"))
+        for hidden in meta.items(b"Exif"):
+            meta.types[hidden].write(patched, _SKIP)
+        if item is not None:
+            meta.promote(patched, item)
     if _is_avif(data):
-        return AvifImagePlugin.AvifImageFile(io.BytesIO(hidden))
-    pictures = _pillow_heif().open_heif(io.BytesIO(hidden), remove_stride=False)
+        return AvifImagePlugin.AvifImageFile(io.BytesIO(patched))
+    pictures = _pillow_heif().open_heif(io.BytesIO(patched), remove_stride=False)
     return pictures[pictures.primary_index]
 
 
@@ -60,33 +73,75 @@ def _decode_heic(picture: Any) -> Image.Image:
     return Image.frombytes(picture.mode, picture.size, pixels, "raw", picture.mode, picture.stride)
 
 
-def _heic_orientation(meta: Meta | None) -> Orientation:
-    return heif_rotation.orientation(meta, meta.primary) if meta else Orientation()
+def _orientation(picture: Any) -> Orientation:
+    """As the codec reads `irot` and `imir`."""
+    if isinstance(picture, Image.Image):
+        # With the file's own EXIF hidden, Pillow makes a block from them.
+        tag = exif.orientation(exif.unprefixed(picture.info.get("exif", b"")))
+        return Orientation.from_exif(tag or 1)
+    total = Orientation()
+    for kind, value, *_ in picture._c_image.transformations:
+        if kind == "irot":
+            total = total.then(Orientation.clockwise(-value))
+        elif kind == "imir":
+            total = total.then(Orientation(0 if value else 2, mirrored=True))
+    return total
 
 
 def _metadata(meta: Meta | None) -> Metadata:
     if meta is None:
         return Metadata()
-    blocks, texts = (
-        [meta.data[span] for span in heif_rotation.metadata_spans(meta, kind)]
-        for kind in (b"Exif", b"mime")
-    )
+    blocks, texts = ([meta.data[span] for span in meta.spans(kind)] for kind in (b"Exif", b"mime"))
     packet = next((text for text in texts if b"rdf:RDF" in text), b"")
-    return Metadata(exif.directory(blocks[0]) if blocks else None, packet)
+    return Metadata(exif.directory(blocks[0]) if blocks else None, packet, decides=False)
+
+
+def _coded(meta: Meta | None) -> Coded:
+    """The data of every item but the metadata, and the properties that decoding uses."""
+    if meta is None:
+        return []
+    view, tone_maps, parts = memoryview(meta.data), meta.items(b"tmap"), []
+    for item in sorted(meta.types.keys() - {*meta.items(b"Exif"), *meta.items(b"mime")}):
+        parts += [view[extent.start : extent.end] for extent in meta.extents.get(item, [])]
+        turning = (b"irot", b"ispe") if item in tone_maps else (b"irot",)
+        parts += [view[b.start : b.end] for _, b in meta.properties(item) if b.kind not in turning]
+    return parts
+
+
+def _preview(meta: Meta) -> Callable[[int], Pixels | None] | None:
+    """`Stored.preview`."""
+    if (item := heif_preview.find(meta)) is None:
+        return None
+
+    def as_stored(item: int) -> Pixels:
+        picture = _open(meta.data, meta, item)
+        return turn_array(reduce_image(_decode_heic(picture), 1), _orientation(picture).inverse())
+
+    @cache
+    def verified() -> Pixels | None:
+        try:
+            return heif_preview.verified(meta, item, as_stored)
+        except DAMAGE:
+            return None
+
+    def preview(long_side: int) -> Pixels | None:
+        pixels = verified() if long_side <= max(meta.size(item)) else None
+        return pixels if pixels is not None and long_side <= max(pixels.shape[:2]) else None
+
+    return preview
 
 
 def read(data: bytes, limits: Limits) -> Stored:
+    """The codec is opened again for decoding, so that a waiting photo holds no copy of the file."""
     meta = find_meta(data)
     picture = _open(data, meta)
-    width, height = picture.size
+    turn, (width, height) = _orientation(picture), picture.size
     memory = 3 * len(data) + _BYTES_PER_PIXEL * width * height
-    metadata = _metadata(meta)
+    metadata, coded = _metadata(meta), partial(_coded, meta)
     if _is_avif(data):
-        # With the file's own EXIF hidden, Pillow makes a block from `irot` and `imir`.
-        tag = exif.orientation(picture.info.get("exif", b"").removeprefix(exif.PREFIX)) or 1
-        return Stored("AVIF", width, height, tag, decoded_once(lambda: picture), memory, metadata)
-    turn = _heic_orientation(meta)
-    displayed = decoded_once(lambda: _decode_heic(picture))
+        decode = decoded_once(lambda: _open(data, meta))
+        return Stored("AVIF", width, height, turn.exif, decode, memory, metadata, coded)
+    displayed = decoded_once(lambda: _decode_heic(_open(data, meta)))
     return Stored(
         "HEIF",
         *turn.size(width, height),
@@ -94,26 +149,53 @@ def read(data: bytes, limits: Limits) -> Stored:
         lambda factor: turn_array(displayed(factor), turn.inverse()),
         memory,
         metadata,
+        coded,
+        _preview(meta) if meta else None,
     )
 
 
-def retag(data: bytes, tag: int) -> bytes:
+def extras(data: bytes) -> set[str]:
+    names = {"motion video"} if _has_box(data, b"mpvd") else set()
+    if not _is_avif(data) and _has_box(data, b"moov"):
+        names.add("further pictures")
+    if (meta := find_meta(data)) is None:
+        return names
+    tone_maps = meta.items(b"tmap")
+    parts = {meta.primary}
+    for kind, source, targets in meta.references:
+        parts.update(targets if kind == b"dimg" else [source])
+        if kind == b"thmb":
+            names.add("thumbnail")
+        elif kind == b"auxl" and (found := meta.find(source, b"auxC")):
+            urn = data[found[1].body : found[1].end]
+            known = (name for mark, name in _AUXILIARY.items() if mark in urn)
+            names.add(next(known, "portrait matte" if b"matte" in urn else "alpha"))
+    if tone_maps:
+        names.add("gain map")
+    if any(item not in parts for kind in _PICTURES for item in meta.items(kind)):
+        names.add("further pictures")
+    depth = meta.find(meta.primary, b"pixi")
+    if depth and data[depth[1].end - 1] > 8:
+        names.add("bits beyond 8")
+    return names | _metadata(meta).extras
+
+
+def retag(data: bytes, total: Orientation) -> bytes:
     meta = find_meta(data)
-    if meta is None or _is_sequence(data):
+    if meta is None or _has_box(data, b"moov"):
         raise CannotCorrect(
             "This file is an animation, which has no orientation that all viewers obey. "
             "Use mode=pixels to compress it again, turned."
         )
-    return heif_rotation.rotated(meta, tag)
+    return heif_rotation.rotated(meta, total)
 
 
-def _exif(meta: Meta | None, turn: Orientation, size: tuple[int, int]) -> bytes | None:
-    spans = heif_rotation.metadata_spans(meta, b"Exif") if meta else []
-    if not (meta and spans and exif.is_readable(block := meta.data[spans[0]])):
+def _exif(metadata: Metadata, turn: Orientation, size: tuple[int, int]) -> bytes | None:
+    if metadata.first is None:
         return None
     # Pillow would rewrite a block that has an orientation, and break its maker notes.
-    turned = exif.Directory(exif.for_turned_pixels(block, turn, size))
-    return exif.PREFIX + turned.edited({exif.ORIENTATION: None})
+    turned = exif.for_turned_pixels(bytes(metadata.first.block), turn, size)
+    return exif.PREFIX + exif.edited(turned, {exif.ORIENTATION: None})
 
 
 def _colour_space(data: bytes) -> slice | None:
@@ -132,17 +214,17 @@ def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     options = {
         "quality": _QUALITY,
         "icc_profile": picture.info.get("icc_profile"),
-        "xmp": xmp.with_orientation(picture.info.get("xmp") or b"", 1),
+        "xmp": xmp.for_turned_pixels(picture.info.get("xmp") or b"", turn, alone=True),
     }
     if _is_avif(data):
         limits.check_pixels(picture.width, picture.height, picture.n_frames)
         first, *others = (turn_image(frame, turn) for frame in ImageSequence.Iterator(picture))
         options["duration"] = [frame.info["duration"] for frame in (first, *others)]
-        options["exif"] = _exif(meta, turn, first.size)
+        options["exif"] = _exif(_metadata(meta), turn, picture.size)
         first.save(buffer, "AVIF", save_all=True, append_images=others, speed=8, **options)
     else:
-        image = turn_image(_decode_heic(picture), _heic_orientation(meta).inverse().then(turn))
-        options["exif"] = _exif(meta, turn, image.size)
+        image = turn_image(_decode_heic(picture), _orientation(picture).inverse().then(turn))
+        options["exif"] = _exif(_metadata(meta), turn, turn.size(*image.size))
         options["enc_params"] = {"preset": "fast"}
         _pillow_heif().from_pillow(image).save(buffer, **options)
     encoded = bytearray(buffer.getvalue())

@@ -1,5 +1,6 @@
 """The boxes of HEIC and AVIF files: their items, where those lie, and their properties."""
 
+import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -84,7 +85,8 @@ class Meta:
         if not self.children.keys() >= {b"pitm", b"iinf", b"iloc", b"iprp"}:
             raise ValueError("the description of the picture is incomplete")
         cursor = _Cursor(data, self.children[b"pitm"])
-        self.primary = cursor.number(4 if cursor.version else 2)
+        self._primary = cursor.field(4 if cursor.version else 2)
+        self.primary = self._primary.value
         self.types = dict(self._types())
         self.references = list(self._references())
         self.extents = self._extents()
@@ -106,6 +108,34 @@ class Meta:
 
     def items(self, kind: bytes) -> list[int]:
         return [item for item, field in self.types.items() if field.value.to_bytes(4) == kind]
+
+    def find(self, item: int, kind: bytes) -> tuple[Field, Box] | None:
+        return next((pair for pair in self.properties(item) if pair[1].kind == kind), None)
+
+    def size(self, item: int) -> tuple[int, int]:
+        """The item's width and height as stored, or zeros if it states none."""
+        found = self.find(item, b"ispe")
+        return struct.unpack_from(">4xII", self.data, found[1].body) if found else (0, 0)
+
+    def spans(self, kind: bytes) -> list[slice]:
+        """Where the picture's items of a kind lie: `Exif`, from the TIFF header on, or `mime`."""
+        described = {item: targets for name, item, targets in self.references if name == b"cdsc"}
+        spans = []
+        for item in self.items(kind):
+            extents = self.extents.get(item, [])
+            if len(extents) == 1 and self.primary in described.get(item, [self.primary]):
+                start, end = extents[0][:2]
+                if kind == b"Exif":
+                    start += 4 + int.from_bytes(self.data[start : start + 4])
+                spans.append(slice(start, end))
+        return spans
+
+    def promote(self, patched: bytearray, item: int) -> None:
+        """Make a tile or a thumbnail the picture of the file, in a copy of it."""
+        self._primary.write(patched, item)
+        patched[self.types[item].position - 3 - self._primary.size] &= ~1  # Its "hidden" flag.
+        references = self.children[b"iref"]
+        patched[references.start + 4 : references.start + 8] = b"free"
 
     def _types(self) -> Iterator[tuple[int, Field]]:
         table = _Cursor(self.data, self.children[b"iinf"])

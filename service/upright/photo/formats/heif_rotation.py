@@ -1,16 +1,18 @@
 """The orientation of HEIC and AVIF, which is in the properties `irot` and `imir`, not EXIF."""
 
+import struct
 from collections import defaultdict
 
 from upright.errors import CannotCorrect
 from upright.photo.formats import exif, xmp
-from upright.photo.formats.heif_boxes import Box, Field, Meta
+from upright.photo.formats.heif_boxes import Box, Meta
 from upright.photo.orientation import Orientation
 
-_ROTATION_BOX = b"\0\0\0\x09irot"
+_Properties = dict[tuple[int, bytes], bytes]
+"""The content that items' properties should have, by item and kind."""
 
 
-def orientation(meta: Meta, item: int) -> Orientation:
+def _orientation(meta: Meta, item: int) -> Orientation:
     total = Orientation()
     for _, box in meta.properties(item):
         if box.kind == b"irot":
@@ -18,10 +20,6 @@ def orientation(meta: Meta, item: int) -> Orientation:
         elif box.kind == b"imir":
             total = total.then(Orientation(0 if meta.data[box.body] & 1 else 2, mirrored=True))
     return total
-
-
-def _find(meta: Meta, item: int, kind: bytes) -> tuple[Field, Box] | None:
-    return next((pair for pair in meta.properties(item) if pair[1].kind == kind), None)
 
 
 def _turning_together(meta: Meta) -> list[int]:
@@ -32,62 +30,84 @@ def _turning_together(meta: Meta) -> list[int]:
             related.add(source)
         elif source in tone_maps and meta.primary in targets:
             related.update(targets)
-            if _find(meta, source, b"irot"):
-                related.add(source)
     # One that already goes without the picture's rotation is given in the stored frame.
-    own = orientation(meta, meta.primary)
+    own = _orientation(meta, meta.primary)
     return [
         item
         for item in sorted(related & meta.associations.keys())
-        if _find(meta, item, b"irot") or orientation(meta, item) == own
+        if meta.find(item, b"irot") or _orientation(meta, item) == own
     ]
 
 
-def _new_angle(meta: Meta, item: int, quarters: int) -> int:
+def _new_angle(meta: Meta, item: int, quarters: int) -> bytes:
     """`irot` counts anticlockwise, and a mirroring that comes after it reverses a turn."""
-    rotation, mirror = _find(meta, item, b"irot"), _find(meta, item, b"imir")
+    rotation, mirror = meta.find(item, b"irot"), meta.find(item, b"imir")
     reverses = mirror and not (rotation and rotation[0].position > mirror[0].position)
     angle = meta.data[rotation[1].body] if rotation else 0
-    return (angle + quarters if reverses else angle - quarters) % 4
+    return bytes([(angle + quarters if reverses else angle - quarters) % 4])
 
 
-def rotated(meta: Meta, tag: int) -> bytes:
-    """The file with its picture rotated to `tag`, which must be mirrored as the present one is."""
-    turn = orientation(meta, meta.primary).inverse().then(Orientation.from_exif(tag))
-    angles = {item: _new_angle(meta, item, turn.quarters) for item in _turning_together(meta)}
+def _tone_maps(meta: Meta, total: Orientation) -> _Properties:
+    """Apple's HDR picture derives from the turned one: it has `irot` 0, and the displayed size.
+
+    libavif's has no `irot` and the stored size, and stays as it is.
+    """
+    wanted: _Properties = {}
+    width, height = total.size(*meta.size(meta.primary))
+    for kind, item, targets in meta.references:
+        derived = kind == b"dimg" and item in meta.items(b"tmap") and meta.primary in targets
+        if derived and meta.find(item, b"irot") and meta.find(item, b"ispe"):
+            sides = sorted(meta.size(item), reverse=width > height)
+            wanted |= {(item, b"irot"): b"\0", (item, b"ispe"): struct.pack(">4xII", *sides)}
+    return wanted
+
+
+def rotated(meta: Meta, total: Orientation) -> bytes:
+    """The file with its picture at `total`, which must be mirrored as the present one is."""
+    quarters = _orientation(meta, meta.primary).inverse().then(total).quarters
+    wanted = {(i, b"irot"): _new_angle(meta, i, quarters) for i in _turning_together(meta)}
+    wanted |= _tone_maps(meta, total)
     patched = bytearray(meta.data)
-    _keep_metadata_in_step(meta, patched, tag)
+    # Viewers ignore these copies of the orientation, but tools show them.
+    for kind, copy in ((b"mime", xmp), (b"Exif", exif)):
+        for span in meta.spans(kind):
+            patched[span] = copy.in_step(meta.data[span], total.exif)
 
     users = defaultdict(list)
     for item in meta.associations:
-        if found := _find(meta, item, b"irot"):
-            users[found[1]].append(item)
-    for box, items in users.items():
-        if items[0] in angles and all(angles.get(item) == angles[items[0]] for item in items):
-            patched[box.body] = angles[items[0]]
-            angles = {item: angle for item, angle in angles.items() if item not in items}
-    if angles:
-        _add_rotations(meta, patched, angles)
+        for _, box in meta.properties(item):
+            users[box].append((item, box.kind))
+    for box, keys in users.items():
+        old = meta.data[box.body : box.end]
+        contents = {wanted.get(key, old) for key in keys}
+        content = contents.pop() if len(contents) == 1 else old
+        if len(content) == len(old):
+            patched[box.body : box.end] = content
+            for key in keys:
+                if wanted.get(key) == content:
+                    del wanted[key]
+    if wanted:
+        _add_properties(meta, patched, wanted)
     return bytes(patched)
 
 
-def _add_rotations(meta: Meta, patched: bytearray, angles: dict[int, int]) -> None:
+def _add_properties(meta: Meta, patched: bytearray, wanted: _Properties) -> None:
     """Give items a property of their own, where they had none or shared it with other pictures."""
-    distinct = sorted(set(angles.values()))
-    added = b"".join(_ROTATION_BOX + bytes([angle]) for angle in distinct)
-    insertions = [(meta.container.end, added, meta.container)]
-    for item, angle in angles.items():
+    new = {key: (8 + len(body)).to_bytes(4) + key[1] + body for key, body in wanted.items()}
+    distinct = sorted(set(new.values()))
+    insertions = [(meta.container.end, b"".join(distinct), meta.container)]
+    for (item, kind), content in new.items():
         association = meta.associations[item]
-        index = meta.property_count + 1 + distinct.index(angle)
+        index = meta.property_count + 1 + distinct.index(content)
         if index >= association.essential or association.length.value == 255:
             raise CannotCorrect("The file has no room for one more property. Use mode=pixels.")
-        entry = index | association.essential
-        if rotation := _find(meta, item, b"irot"):
-            rotation[0].write(patched, entry)
+        entry = index | association.essential * (kind == b"irot")
+        if present := meta.find(item, kind):
+            present[0].write(patched, entry)
             continue
         length, size = association.length, association.entry_size
         length.write(patched, length.value + 1)
-        mirror = _find(meta, item, b"imir")
+        mirror = meta.find(item, b"imir")
         at = mirror[0].position if mirror else length.position + 1 + length.value * size
         insertions.append((at, entry.to_bytes(size), association.table))
 
@@ -107,26 +127,3 @@ def _add_rotations(meta: Meta, patched: bytearray, angles: dict[int, int]) -> No
         patched[at : at + size] = (box.end - box.start + extra).to_bytes(size)
     for at, content, _ in sorted(insertions, reverse=True):
         patched[at:at] = content
-
-
-def metadata_spans(meta: Meta, kind: bytes) -> list[slice]:
-    """Where the picture's items of a kind lie: `Exif`, from the TIFF header on, or `mime`."""
-    described = {item: targets for name, item, targets in meta.references if name == b"cdsc"}
-    spans = []
-    for item in meta.items(kind):
-        extents = meta.extents.get(item, [])
-        if len(extents) == 1 and meta.primary in described.get(item, [meta.primary]):
-            start, end = extents[0][:2]
-            if kind == b"Exif":
-                start += 4 + int.from_bytes(meta.data[start : start + 4])
-            spans.append(slice(start, end))
-    return spans
-
-
-def _keep_metadata_in_step(meta: Meta, patched: bytearray, tag: int) -> None:
-    """Viewers ignore these copies of the orientation, but tools show them."""
-    for span in metadata_spans(meta, b"mime"):
-        patched[span] = xmp.with_orientation(meta.data[span], tag)
-    for span in metadata_spans(meta, b"Exif"):
-        if exif.orientation(block := meta.data[span]):
-            patched[span] = exif.Directory(block).edited({exif.ORIENTATION: (exif.SHORT, [tag])})

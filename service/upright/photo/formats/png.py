@@ -2,19 +2,20 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from upright.arrays import Pixels
-from upright.photo.formats import exif, png_text
+from upright.photo.formats import exif, png_text, xmp
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, deep_colour
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once
+from upright.photo.stored import Coded, Stored, decoded_once
 from upright.photo.transpose import pack_rows
 
 _MAX_CHUNKS = 500_000
@@ -22,6 +23,9 @@ _CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 _GREY = {1: ("1", "1"), 2: ("L", "L;2"), 4: ("L", "L;4"), 8: ("L", "L"), 16: ("I;16", "I;16B")}
 _BY_BYTES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA", 6: "RGB", 8: "RGBA"}
 _FILTER_UP = 2
+_METADATA = frozenset({b"eXIf", b"tEXt", b"zTXt", b"iTXt", b"orNT"})
+
+_Edit = Callable[[bytes], bytes]
 
 
 class Chunk(NamedTuple):
@@ -79,19 +83,29 @@ def _joined(chunks: list[Chunk], kind: bytes) -> bytes:
     return b"".join(chunk.body for chunk in chunks if chunk.kind == kind)
 
 
-def _exif(chunks: list[Chunk], texts: dict[bytes, bytes]) -> bytes:
-    block = next((bytes(chunk.body) for chunk in chunks if chunk.kind == b"eXIf"), b"")
-    return (block or png_text.profile(texts.get(png_text.EXIF, b""))).removeprefix(exif.PREFIX)
-
-
-def _texts(chunks: list[Chunk]) -> dict[bytes, bytes]:
-    return png_text.read((chunk.kind, chunk.body) for chunk in chunks)
-
-
 def _metadata(chunks: list[Chunk]) -> Metadata:
-    texts = _texts(chunks)
-    iptc = png_text.profile(texts.get(png_text.IPTC, b""))
-    return Metadata(exif.directory(_exif(chunks, texts)), texts.get(png_text.XMP, b""), iptc)
+    """The first of each kind counts, and an `eXIf` chunk before EXIF in text."""
+    found: dict[str, bytes] = {}
+    for chunk in chunks:
+        if text := png_text.read(chunk.kind, chunk.body):
+            found.setdefault(text.subject, text.content)
+    kinds = [chunk.kind for chunk in chunks]
+    block = bytes(chunks[kinds.index(b"eXIf")].body) if b"eXIf" in kinds else b""
+    ahead = next((kind for kind in kinds if kind in (b"eXIf", b"IDAT")), None) == b"eXIf"
+    return Metadata(
+        exif.directory(exif.unprefixed(block) or found.get("exif", b"")),
+        found.get("xmp", b""),
+        found.get("iptc") or found.get("8bim", b""),
+        misplaced=not ahead or block.startswith(exif.PREFIX),
+    )
+
+
+def _coded(chunks: list[Chunk]) -> Coded:
+    return [chunk.whole for chunk in chunks if chunk.kind not in _METADATA]
+
+
+def extras(data: bytes) -> set[str]:
+    return _metadata(_parse(data)[1]).extras
 
 
 def _load(header: Header, chunks: list[Chunk]) -> Image.Image | Raster:
@@ -133,6 +147,7 @@ def read(data: bytes, limits: Limits) -> Stored:
         decoded_once(lambda: _load(header, chunks)),
         len(data) + per_pixel * header.width * header.height,
         metadata,
+        lambda: _coded(chunks),
     )
 
 
@@ -140,24 +155,34 @@ def _pack(kind: bytes, body: bytes) -> bytes:
     return len(body).to_bytes(4) + kind + body + zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)
 
 
-def _with_text_in_step(chunk: Chunk, tag: int) -> bytes | memoryview:
-    body = png_text.in_step(chunk.kind, chunk.body, tag)
-    return chunk.whole if body is None else _pack(chunk.kind, body)
+def _following(chunk: Chunk, tag: int, new_exif: _Edit, new_xmp: _Edit) -> bytes | memoryview:
+    """The chunk, with any metadata in it edited. `orNT` is ImageMagick's copy of the tag."""
+    if chunk.kind == b"eXIf":
+        return _pack(chunk.kind, new_exif(exif.unprefixed(bytes(chunk.body))))
+    if chunk.kind == b"orNT":
+        return _pack(chunk.kind, bytes([tag]))
+    if text := png_text.read(chunk.kind, chunk.body):
+        edits: dict[str, _Edit] = {"exif": new_exif, "xmp": new_xmp, "tag": lambda _: b"%d" % tag}
+        if (content := edits.get(text.subject, bytes)(text.content)) != text.content:
+            return _pack(chunk.kind, text.body(content))
+    return chunk.whole
 
 
-def retag(data: bytes, tag: int) -> bytes:
+def retag(data: bytes, total: Orientation) -> bytes:
+    """EXIF moves to one `eXIf` chunk ahead of the pixels, the only place where Chromium looks."""
     _, chunks, trailer = _parse(data)
-    block = _exif(chunks, _texts(chunks))
-    block = exif.with_orientation(block if exif.is_readable(block) else exif.EMPTY, tag)
+    first, tag = _metadata(chunks).first, total.exif
+    block = bytes(first.block) if first else b""
+    edits = partial(exif.in_step, tag=tag), partial(xmp.in_step, tag=tag)
     parts: list[bytes | memoryview] = [data[:8]]
     placed = False
     for chunk in chunks:
-        # Chromium obeys the tag only if it comes before the pixels.
         if not placed and chunk.kind in (b"eXIf", b"fcTL", b"IDAT"):
-            parts.append(_pack(b"eXIf", block))
+            parts.append(_pack(b"eXIf", exif.with_orientation(block, tag)))
             placed = True
-        if chunk.kind != b"eXIf":
-            parts.append(_with_text_in_step(chunk, tag))
+        text = png_text.read(chunk.kind, chunk.body)
+        if chunk.kind != b"eXIf" and not (text and text[:2] == ("exif", block)):
+            parts.append(_following(chunk, tag, *edits))
     return b"".join([*parts, trailer])
 
 
@@ -176,7 +201,8 @@ def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     header, chunks, trailer = _parse(data)
     limits.check_pixels(*header[:2], max(1, sum(chunk.kind == b"fcTL" for chunk in chunks)))
     size = turn.size(header.width, header.height)
-    block = exif.for_turned_pixels(_exif(chunks, _texts(chunks)), turn, size)
+    new_exif = partial(exif.for_turned_pixels, turn=turn, size=(header.width, header.height))
+    new_xmp = partial(xmp.for_turned_pixels, turn=turn)
     parts: list[bytes | memoryview] = [data[:8]]
     frame, sequence = header, (number.to_bytes(4) for number in range(1 << 31))
     pending: list[memoryview] = []
@@ -200,8 +226,6 @@ def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
             parts.append(_pack(kind, next(sequence) + region + body[20:]))
         elif kind == b"pHYs" and turn.quarters % 2:
             parts.append(_pack(kind, bytes(body[4:8]) + body[:4] + body[8:]))
-        elif kind == b"eXIf":
-            parts.append(_pack(kind, block))
         elif kind != b"iDOT":  # Apple's index into the old pixel data.
-            parts.append(_with_text_in_step(chunk, 1))
+            parts.append(_following(chunk, 1, new_exif, new_xmp))
     return b"".join([*parts, trailer])

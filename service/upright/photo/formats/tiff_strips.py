@@ -1,104 +1,96 @@
-"""Writes new pixels for a TIFF's first page into the space that the old ones took."""
+"""Puts new pixels into a TIFF, in the space that the old ones took, and leaves all else in place.
 
-import zlib
+tifffile codes the pixels. A file that it or Pillow wrote whole would lose its maker notes.
+"""
+
+import io
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-import numpy as np
+import tifffile
 from PIL import TiffImagePlugin as Tags
 
+from upright.photo.formats import exif
 from upright.photo.formats.exif import LONG, SHORT, Directory
+from upright.photo.formats.tiff_decode import LAYOUT, is_compressed
+from upright.photo.formats.tiff_pages import extents
 from upright.photo.raster import Samples
-from upright.photo.transpose import pack_rows
 
-LAYOUT = frozenset(
-    {258, 259, 262, 266, 273, 278, 279, 284, 292, 293, 317, 322, 323, 324, 325, 347}
-    | {*range(512, 522), *range(529, 533)}
-)
-"""The tags that say how pixels are coded: strips, tiles, fax, JPEG and YCbCr."""
-
-_STRIP_BYTES = 1 << 16
-_MAX_DIRECTORIES = 10_000
+_MAX_DIRECTORIES = 100_000
 _SUBDIRECTORIES = (330, 34665, 34853, 40965)
-_NONE, _DEFLATE = 1, 8
 
 
-def extents(page: Directory) -> list[tuple[int, int]]:
-    starts = page.integers(Tags.STRIPOFFSETS) or page.integers(Tags.TILEOFFSETS)
-    lengths = page.integers(Tags.STRIPBYTECOUNTS) or page.integers(Tags.TILEBYTECOUNTS)
-    return [(start, start + length) for start, length in zip(starts, lengths, strict=False)]
+class Space:
+    """Clears the strips and tiles of some pictures, in a copy of the file, and fills them again."""
+
+    def __init__(self, block: bytearray, pictures: Sequence[Directory]) -> None:
+        self._block = block
+        first = Directory(block)
+        stops = sorted([0, *_other_content(first, {p.start for p in pictures}), len(block)])
+        gaps: list[list[int]] = []
+        for start, end in sorted(extent for picture in pictures for extent in extents(picture)):
+            if not 2 * first.word <= start < len(block):
+                continue
+            end = min(end, stops[bisect_left(stops, start)])  # A length may be wrong.
+            block[start:end] = bytes(end - start)
+            if gaps and start <= gaps[-1][1]:
+                gaps[-1][1] = max(gaps[-1][1], end)
+            else:
+                gaps.append([start, end])
+        self._gaps = gaps
+
+    def put(self, content: bytes) -> int:
+        gap = next((gap for gap in self._gaps if gap[1] - gap[0] >= len(content)), None)
+        start = gap[0] if gap else len(self._block)
+        if gap:
+            gap[0] += len(content)
+        self._block[start : start + len(content)] = content
+        return start
 
 
-def _other_content(first: Directory) -> Iterator[int]:
-    """Where every directory, every value and the pixels of every other page begin."""
-    pending, seen = [first.start], {0}
+def _other_content(first: Directory, replaced: set[int]) -> Iterator[int]:
+    """Where every directory, every value and the pixels of every other picture begin."""
+    pending, seen = [first.pointer], set()
     while pending:
-        if (start := pending.pop()) in seen or start >= len(first.block):
+        pointer = pending.pop()
+        if first.number(pointer) in seen or not (found := exif.directory(first.block, pointer)):
             continue
-        seen.add(start)
+        seen.add(found.start)
         if len(seen) > _MAX_DIRECTORIES:
             raise ValueError("too many directories")
-        page = Directory(first.block, start)
-        yield start
-        yield from (span.start for span in map(page.span, page.entries) if span)
-        if start != first.start:
-            yield from (begin for begin, _ in extents(page))
-        pending += [offset for tag in _SUBDIRECTORIES for offset in page.integers(tag)]
-        if page.link + page.word.size <= len(first.block):
-            pending += page.word.unpack_from(first.block, page.link)
+        yield found.start
+        yield from (span.start for span in map(found.span, found.entries) if span)
+        if found.start not in replaced:
+            yield from (begin for begin, _ in extents(found))
+        pending += [found.link, *(p for tag in _SUBDIRECTORIES for p in found.pointers(tag))]
 
 
-def _free_space(first: Directory) -> list[list[int]]:
-    """The old strips, joined up, and cut short of anything that a wrong length runs into."""
-    stops = sorted([0, *_other_content(first), len(first.block)])
-    gaps: list[list[int]] = []
-    for start, end in sorted(extents(first)):
-        if not 2 * first.word.size <= start < len(first.block):
-            continue
-        end = min(end, stops[bisect_left(stops, start)])
-        if gaps and start <= gaps[-1][1]:
-            gaps[-1][1] = max(gaps[-1][1], end)
-        else:
-            gaps.append([start, end])
-    return gaps
-
-
-def _strip(rows: Samples, depth: int, order: str, compress: bool, predict: bool) -> bytes:
-    if predict:
-        rows = np.concatenate([rows[:, :1], np.diff(rows, axis=1)], axis=1)
-    raw = pack_rows(rows.astype(order + rows.dtype.str[1:]), depth).tobytes()
-    return zlib.compress(raw) if compress else raw
-
-
-def replace(data: bytes, samples: Samples, depth: int, photometric: int) -> bytes:
-    """A page that was compressed, in any way, is written with Deflate."""
-    first = Directory(data)
-    compress = first.integers(Tags.COMPRESSION) not in ((), (_NONE,))
-    predict = compress and depth in (8, 16)
-    rows = max(1, _STRIP_BYTES // samples[0].nbytes)
-    block, gaps = bytearray(data), _free_space(first)[::-1]
-    for start, end in gaps:
-        block[start:end] = bytes(end - start)
-    starts, lengths = [], []
-    for top in range(0, len(samples), rows):
-        strip = _strip(samples[top : top + rows], depth, first.order, compress, predict)
-        while gaps and gaps[-1][1] - gaps[-1][0] < len(strip):
-            gaps.pop()
-        start = gaps[-1][0] if gaps else len(block)
-        if gaps:
-            gaps[-1][0] += len(strip)
-        block[start : start + len(strip)] = strip
-        starts.append(start)
-        lengths.append(len(strip))
-    changes: dict[int, tuple[int, Sequence[int]] | None] = {
-        **dict.fromkeys(LAYOUT),
-        Tags.BITSPERSAMPLE: (SHORT, [depth] * samples.shape[2]),
-        Tags.COMPRESSION: (SHORT, [_DEFLATE if compress else _NONE]),
-        Tags.PHOTOMETRIC_INTERPRETATION: (SHORT, [photometric]),
-        Tags.STRIPOFFSETS: (LONG, starts),
-        Tags.ROWSPERSTRIP: (LONG, [rows]),
-        Tags.STRIPBYTECOUNTS: (LONG, lengths),
-        Tags.PLANAR_CONFIGURATION: (SHORT, [1]),
-        Tags.PREDICTOR: (SHORT, [2]) if predict else None,
-    }
-    return bytes(Directory(block).edited(changes))
+def written(old: Directory, samples: Samples, photometric: int, space: Space) -> exif.Changes:
+    """Store the samples, and give the entries that describe them. Compression becomes Deflate."""
+    tile = old.integer(Tags.TILEWIDTH), old.integer(Tags.TILELENGTH)
+    buffer = io.BytesIO()
+    tifffile.imwrite(
+        buffer,
+        samples if samples.shape[2] > 1 else samples[..., 0],
+        byteorder="<" if old.order == "<" else ">",
+        photometric="minisblack",
+        planarconfig="contig" if samples.shape[2] > 1 else None,
+        tile=tuple(-(-side // 16) * 16 for side in tile) if all(tile) else None,
+        rowsperstrip=None if all(tile) else max(1, (1 << 16) // samples[0].nbytes),
+        compression="zlib" if is_compressed(old) else None,
+        predictor=is_compressed(old) and samples.dtype.kind == "u" and samples.itemsize <= 2,
+        metadata=None,
+        maxworkers=1,
+    )
+    new = Directory(data := buffer.getvalue())
+    changes: dict[int, exif.Value | None] = dict.fromkeys(LAYOUT)
+    changes |= {tag: (new.entries[tag].kind, new.value(tag)) for tag in LAYOUT & new.entries.keys()}
+    starts = [space.put(data[start:end]) for start, end in extents(new)]
+    changes[Tags.TILEOFFSETS if all(tile) else Tags.STRIPOFFSETS] = LONG, starts
+    changes[Tags.PHOTOMETRIC_INTERPRETATION] = SHORT, [photometric]
+    if 0 < (colours := len(palette := old.integers(Tags.COLORMAP)) // 3) < 256:
+        padded = (
+            palette[c * colours : (c + 1) * colours] + (0,) * (256 - colours) for c in range(3)
+        )
+        changes[Tags.COLORMAP] = SHORT, [value for channel in padded for value in channel]
+    return changes

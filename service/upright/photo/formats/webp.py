@@ -2,24 +2,29 @@
 
 import io
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, WebPImagePlugin
+from PIL import Image, ImageSequence, WebPImagePlugin
 
+from upright.arrays import Pixels
+from upright.photo import quiet
 from upright.photo.formats import exif, xmp
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
 from upright.photo.source import Limits
 from upright.photo.stored import Stored, decoded_once
-from upright.photo.transpose import turn_image
+from upright.photo.transpose import turn_array, turn_image
 
 _MAX_CHUNKS = 100_000
 _REPLACE_CANVAS = b"\x02"
 
 Chunks = list[tuple[bytes, memoryview]]
+
+quiet.silence_opencv()
 
 
 def _parse(data: bytes) -> tuple[Chunks, bytes]:
@@ -48,25 +53,41 @@ def _size(kind: bytes, body: memoryview) -> tuple[int, int]:
     return width & 0x3FFF, height & 0x3FFF
 
 
-def _load(data: bytes) -> Raster:
-    """OpenCV decodes a still picture into one buffer, where Pillow needs four."""
+def _decode(data: bytes) -> Pixels:
+    """BGR or BGRA. OpenCV decodes a still picture into one buffer, where Pillow needs four."""
     pixels: Any = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("the WebP data cannot be decoded")
+    return np.asarray(pixels)
+
+
+def _load(data: bytes) -> Raster:
+    pixels = _decode(data)
     order = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
     height, width = pixels.shape[:2]
     return Raster(width, height, lambda top, bottom: cv2.cvtColor(pixels[top:bottom], order))
 
 
+def _metadata(chunks: Chunks) -> Metadata:
+    bodies = dict(reversed(chunks))
+    block, packet = (bytes(bodies.get(kind, b"")) for kind in (b"EXIF", b"XMP "))
+    return Metadata(exif.directory(exif.unprefixed(block)), packet, misplaced=True)
+
+
+def _frame_count(chunks: Chunks) -> int:
+    return sum(kind == b"ANMF" for kind, _ in chunks)
+
+
 def read(data: bytes, limits: Limits) -> Stored:
     chunks, _ = _parse(data)
-    width, height = _size(*chunks[0])
-    bodies = dict(reversed(chunks))
-    block = bytes(bodies.get(b"EXIF", b"")).removeprefix(exif.PREFIX)
-    metadata = Metadata(exif.directory(block), bytes(bodies.get(b"XMP ", b"")))
-    memory = len(data) + width * height * (20 if b"ANIM" in bodies else 12)
+    (width, height), metadata = _size(*chunks[0]), _metadata(chunks)
+    memory = len(data) + width * height * (20 if _frame_count(chunks) else 12)
     decode = decoded_once(lambda: _load(data))
     return Stored("WEBP", width, height, metadata.tag, decode, memory, metadata)
+
+
+def extras(data: bytes) -> set[str]:
+    return _metadata(_parse(data)[0]).extras
 
 
 def _pack(kind: bytes, body: bytes | memoryview) -> bytes:
@@ -75,33 +96,42 @@ def _pack(kind: bytes, body: bytes | memoryview) -> bytes:
 
 def _lossless_chunk(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", lossless=True, exact=True, method=1, quality=25)
+    image.save(buffer, "WEBP", lossless=True, exact=True, method=0, quality=25)
     return _pack(b"VP8L", dict(_parse(buffer.getvalue())[0])[b"VP8L"])
+
+
+def _turned_frames(data: bytes, count: int, turn: Orientation) -> Iterator[Image.Image]:
+    if count:
+        for frame in ImageSequence.Iterator(WebPImagePlugin.WebPImageFile(io.BytesIO(data))):
+            yield turn_image(frame, turn)
+    else:
+        pixels = turn_array(_decode(data), turn)
+        mode, order = ("RGB", "BGR") if pixels.shape[2] == 3 else ("RGBA", "BGRA")
+        yield Image.frombytes(mode, pixels.shape[1::-1], pixels, "raw", order)
 
 
 def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
     """Store the decoded pixels of every frame as lossless WebP, under the original's chunks."""
     chunks, trailer = _parse(data)
-    image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
-    limits.check_pixels(*image.size, image.n_frames)
-    size = turn.size(*image.size)
-    canvas = b"".join((side - 1).to_bytes(3, "little") for side in size)
-    frames = iter(range(image.n_frames))
+    size, count = _size(*chunks[0]), _frame_count(chunks)
+    limits.check_pixels(*size, max(1, count))
+    canvas = b"".join((side - 1).to_bytes(3, "little") for side in turn.size(*size))
+    frames = map(_lossless_chunk, _turned_frames(data, count, turn))
     parts = [b"WEBP"]
     for kind, body in chunks:
         if kind == b"VP8X":
             parts.append(_pack(kind, bytes(body[:4]) + canvas))
         elif kind in (b"VP8 ", b"VP8L", b"ANMF"):
-            image.seek(next(frames, image.n_frames))
-            pixels = _lossless_chunk(turn_image(image, turn))
+            if (pixels := next(frames, None)) is None:
+                raise ValueError("it has more pictures than frames")
             # A frame's offset must be even, which a turn need not keep, so each fills the canvas.
             frame = bytes(6) + canvas + body[12:15] + _REPLACE_CANVAS
             parts.append(_pack(kind, frame + pixels) if kind == b"ANMF" else pixels)
         elif kind == b"EXIF":
-            block = bytes(body).removeprefix(exif.PREFIX)
+            block = exif.unprefixed(bytes(body))
             parts.append(_pack(kind, exif.for_turned_pixels(block, turn, size)))
         elif kind == b"XMP ":
-            parts.append(_pack(kind, xmp.with_orientation(bytes(body), 1)))
+            parts.append(_pack(kind, xmp.for_turned_pixels(bytes(body), turn)))
         elif kind != b"ALPH":
             parts.append(_pack(kind, body))
     return _pack(b"RIFF", b"".join(parts)) + trailer

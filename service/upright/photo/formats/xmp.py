@@ -1,6 +1,9 @@
-"""The orientation in an embedded XMP packet. It counts only where EXIF has none."""
+"""An embedded XMP packet. It is parsed only if pixels turn; a new tag changes one byte."""
 
 import re
+
+from upright.errors import FileRefused
+from upright.photo.orientation import Orientation
 
 _ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)(\d)(?!\d)""")
 
@@ -10,6 +13,19 @@ def orientation(packet: bytes) -> int | None:
     return int(match[2]) if match and match[2] in b"12345678" else None
 
 
-def with_orientation(packet: bytes, tag: int) -> bytes:
+def in_step(packet: bytes, tag: int) -> bytes:
     """The packet, of the same length, with any orientation that it has set to `tag`."""
     return _ORIENTATION.sub(rb"\g<1>%d" % tag, packet)
+
+
+def for_turned_pixels(packet: bytes, turn: Orientation, *, alone: bool = False) -> bytes:
+    """The packet with its regions moved. `alone`: the picture has lost its gain map and video."""
+    from upright.photo.packet import Packet
+
+    packet = in_step(packet, 1)
+    try:
+        parsed = Packet(packet)
+    except FileRefused:
+        return packet
+    changes = parsed.follow(1, turn), alone and parsed.drop_attachments()
+    return parsed.to_bytes() if any(changes) else packet

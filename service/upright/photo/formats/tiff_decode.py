@@ -1,0 +1,161 @@
+"""Decodes one picture of a TIFF, by showing Pillow a plain file that holds nothing else.
+
+So a page costs the same wherever it lies, and no metadata can stop or mislead the decoder.
+"""
+
+import io
+import struct
+import sys
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from PIL import TiffImagePlugin as Tags
+
+from upright.errors import CannotCorrect
+from upright.photo import quiet
+from upright.photo.formats import exif
+from upright.photo.formats.exif import Directory
+from upright.photo.formats.tiff_pages import extents
+from upright.photo.raster import Raster, Samples, deep_colour
+from upright.photo.stored import Coded, image_memory
+
+LAYOUT = frozenset(
+    {258, 259, 262, 266, 273, 278, 279, 284, 292, 293, 317, 322, 323, 324, 325, 347}
+    | {*range(512, 522), *range(529, 533)}
+)
+"""The tags that say how pixels are coded: strips, tiles, fax, JPEG and YCbCr."""
+
+_NEEDED = LAYOUT | {256, 257, 277, 320, 332, 338, 339}
+_OLD_JPEG_TABLES = (513, 519, 520, 521)
+_OFFSETS = (Tags.STRIPOFFSETS, Tags.TILEOFFSETS, *_OLD_JPEG_TABLES)
+_LONG8 = 16
+_TABLE_BYTES = 2048
+_ZERO_IS_WHITE = 0
+_PHOTOMETRIC = {"1": 1, "L": 1, "LA": 1, "RGB": 2, "RGBA": 2, "P": 3, "CMYK": 5}
+_OTHER_END = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
+
+quiet.silence_tiff_libraries()
+
+
+def is_compressed(picture: Directory) -> bool:
+    return picture.integer(Tags.COMPRESSION, 1) != 1
+
+
+def _span(picture: Directory) -> slice:
+    """The part of the file from the picture's first byte to its last."""
+    parts = extents(picture)
+    if (
+        picture.link.start > len(picture.block)
+        or any(not picture.span(tag) for tag in LAYOUT & picture.entries.keys())
+        or (is_compressed(picture) and any(end > len(picture.block) for _, end in parts))
+    ):
+        raise EOFError
+    tables = [start for tag in _OLD_JPEG_TABLES for start in picture.integers(tag) if start]
+    parts += [(start, start + _TABLE_BYTES) for start in tables]
+    start = min((start for start, _ in parts), default=0)
+    return slice(start, max((end for _, end in parts), default=0) or None)
+
+
+def _head(picture: Directory, shift: int = 0) -> bytes:
+    """A classic TIFF header with the entries that decoding needs, and its offsets shifted."""
+    changes: dict[int, exif.Value] = {}
+    for tag in _NEEDED & picture.entries.keys():
+        kind, numbers = picture.entries[tag].kind, picture.integers(tag)
+        if tag in _OFFSETS:
+            changes[tag] = exif.LONG, [offset and offset + shift for offset in numbers]
+        elif kind == _LONG8:
+            changes[tag] = exif.LONG, numbers
+        elif value := picture.value(tag):
+            changes[tag] = kind, value
+    empty = bytes(picture.block[:2]) + struct.pack(picture.order + "HI6x", 42, 8)
+    return exif.edited(empty, changes)
+
+
+def coded(picture: Directory) -> Coded:
+    """The head, and the picture's bytes. They join into a file."""
+    span = _span(picture)
+    view = memoryview(picture.block)
+    return _head(picture, len(_head(picture)) - span.start), view[span]
+
+
+class Picture(Tags.TiffImageFile):
+    """A picture as stored, under our limit on pixels and not Pillow's."""
+
+    def __init__(self, directory: Directory, *, low_bytes: bool = False) -> None:
+        self._directory, self._span = directory, _span(directory)
+        self.depth = max(directory.integers(Tags.BITSPERSAMPLE), default=1)
+        head = coded(directory)[0] if is_compressed(directory) else _head(directory)
+        with quiet.no_warnings():
+            super().__init__(io.BytesIO(head))
+        interleaved = directory.integer(Tags.PLANAR_CONFIGURATION, 1) == 1
+        self._deep = interleaved and self.mode in ("RGB", "RGBA", "CMYK") and self.depth == 16
+        if low_bytes:  # Pillow keeps the high byte of 16-bit colour, so swapped, the low one.
+            tiles: Any = self.tile
+            self.tile = [
+                t._replace(args=(t.args[0][:-1] + _OTHER_END[t.args[0][-1]], *t.args[1:]))
+                for t in tiles
+            ]
+
+    def load(self) -> Any:
+        if self.tile:
+            source = self._directory
+            self.fp = io.BytesIO(b"".join(coded(source)) if is_compressed(source) else source.block)
+        return super().load()
+
+    def load_prepare(self) -> None:
+        if self._im is None:
+            self.im = Image.new(self.mode, self.size, None).im
+        super().load_prepare()
+
+    def load_end(self) -> None:
+        """Pillow would look for metadata here. The copy of the picture's bytes can go."""
+        self.fp = io.BytesIO()
+
+    @property
+    def piece(self) -> tuple[int, int]:
+        """The size of a tile or strip."""
+        tags = self._directory
+        if Tags.TILEWIDTH in tags.entries:
+            return tags.integer(Tags.TILEWIDTH), tags.integer(Tags.TILELENGTH)
+        return self.width, min(tags.integer(Tags.ROWSPERSTRIP, self.height), self.height)
+
+    @property
+    def memory(self) -> int:
+        copied = len(memoryview(self._directory.block)[self._span])
+        buffers = copied + 8 * self.piece[0] * self.piece[1]
+        return image_memory(self) * (1 + self._deep) + buffers * is_compressed(self._directory)
+
+    @property
+    def is_negative(self) -> bool:
+        """Pillow heeds "zero is white" only up to 8 bits."""
+        photometric = self._directory.integer(Tags.PHOTOMETRIC_INTERPRETATION, 1)
+        return self.depth > 8 and photometric == _ZERO_IS_WHITE
+
+    def decoded(self) -> Image.Image | Raster:
+        self.load()
+        return deep_colour(self, self._low_bytes) if self._deep else self
+
+    def _low_bytes(self) -> Image.Image:
+        return Picture(self._directory, low_bytes=True)
+
+    def samples(self) -> tuple[Samples, int]:
+        """Every stored sample, and the photometric interpretation that describes them."""
+        tags = self._directory
+        samples: Samples
+        if self._deep:
+            samples = Raster.of_halves(self, self._low_bytes()).rows(0, self.height)
+        else:
+            samples = np.atleast_3d(np.asarray(self))
+        if (
+            (8 * samples.itemsize != self.depth and self.mode not in ("1", "L", "P"))
+            or samples.shape[2] != tags.integer(Tags.SAMPLESPERPIXEL, 1)
+            or 1 in tags.integers(Tags.EXTRASAMPLES)
+            or self.mode == "LAB"
+        ):
+            raise CannotCorrect(
+                "The pixels of this TIFF cannot be turned without loss, because of how its "
+                "channels are stored. Leave out mode=pixels to correct its orientation tag."
+            )
+        stated = tags.integer(Tags.PHOTOMETRIC_INTERPRETATION, 1)
+        return samples, _PHOTOMETRIC.get(self.mode, stated)

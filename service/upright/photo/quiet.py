@@ -1,0 +1,32 @@
+"""Keeps the imaging libraries off stderr. What matters of their complaints is raised as errors."""
+
+import ctypes
+import logging
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import cv2
+from PIL import _imaging
+
+_FILTERS = threading.RLock()
+
+
+@contextmanager
+def no_warnings() -> Iterator[None]:
+    """For short calls only: the filters belong to the process, so threads take turns."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def silence_opencv() -> None:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def silence_tiff_libraries() -> None:
+    for name in ("PIL.TiffImagePlugin", "tifffile"):
+        logging.getLogger(name).addHandler(logging.NullHandler())
+    # Pillow turns libtiff's warnings off, but not its errors. Its Windows build hides the call.
+    with suppress(AttributeError, OSError):
+        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
