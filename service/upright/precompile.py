@@ -7,11 +7,13 @@ from typing import Any
 
 from upright.faces.jit.portable import LEVELS, SWITCH, level_settings
 
+Kernel = tuple[str, str, Any]
+"""Module, name and argument types."""
 
-def _used_kernels() -> list[tuple[str, str, Any]]:
-    """Module, name and argument types of each kernel that serving any model calls."""
+
+def use_every_kernel() -> None:
+    """Call each kernel that serving any model calls."""
     import numpy as np
-    from numba.extending import is_jitted
 
     from upright.analysis.analyzer import Analyzer
     from upright.faces.pyramid import Pyramid
@@ -25,6 +27,11 @@ def _used_kernels() -> list[tuple[str, str, Any]]:
         layers = SvmWeights(linear, bias, mean, basis, np.zeros((1, 2), int), coefficients, bias)
         pyramid = Pyramid(np.zeros((48, 48), np.uint8), kind.window, (48, 48), 24)
         kind(layers).scan(pyramid, np.zeros((4, 2)))
+
+
+def compiled_kernels() -> list[Kernel]:
+    from numba.extending import is_jitted
+
     return [
         (module_name, name, signature)
         for module_name, module in list(sys.modules.items())
@@ -35,22 +42,26 @@ def _used_kernels() -> list[tuple[str, str, Any]]:
     ]
 
 
-def _compile(kernels: list[tuple[str, str, Any]]) -> None:
+def _compile(kernels: list[Kernel]) -> None:
     """Compiles without running anything, so the level may be beyond this CPU."""
     for module_name, name, signature in kernels:
         getattr(import_module(module_name), name).compile(signature)
 
 
-def main() -> None:
+def compile_portably(kernels: list[Kernel]) -> None:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    os.environ.pop(SWITCH, None)
-    kernels = _used_kernels()
     for level in LEVELS:
         os.environ.update(level_settings(level))
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             fresh.submit(_compile, kernels).result()
+
+
+def main() -> None:
+    os.environ.pop(SWITCH, None)
+    use_every_kernel()
+    compile_portably(compiled_kernels())
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Kernels that are compiled on one machine and run on another, as in a container image.
 
 Numba caches machine code for the exact CPU that compiled it, and compiles again on any other.
-With UPRIGHT_PORTABLE_KERNELS=1 the kernels target the best standard level that the CPU supports,
-and their cache may be read-only. `python -m upright.precompile` fills it for every level.
+With UPRIGHT_PORTABLE_KERNELS=1 the kernels target the best standard level that the CPU supports.
+`python -m upright.precompile` fills the cache beside the source for every level.
 """
 
 import os
@@ -30,4 +30,3 @@ def choose_target() -> None:
     present = get_host_cpu_features()
     level = next(name for name, needs in LEVELS.items() if all(map(present.get, needs)))
     os.environ.update(level_settings(level))
-    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "upright.faces.jit.cache.ReadOnlyLocator"

@@ -19,6 +19,7 @@ from numba.core import registry, types  # noqa: E402
 from numba.extending import intrinsic, models, register_model  # noqa: E402
 
 from upright.arrays import Floats  # noqa: E402
+from upright.faces.jit.cache import KernelCache  # noqa: E402
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,8 +31,9 @@ _FAST = ("fast",)
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
     fast = {"contract", "reassoc", "arcp", "nsz"}
-    compiler = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")
-    return cast(Function, compiler(function))
+    compiled: Any = numba.njit(nogil=True, fastmath=fast, error_model="numpy")(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def aligned(values: Floats) -> Floats:
