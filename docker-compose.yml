@@ -15,6 +15,7 @@ services:
     environment:
       - UPRIGHT_API_KEY
       - UPRIGHT_CORS_ORIGINS
+      - UPRIGHT_MEMORY
       - UPRIGHT_WORKERS
 
   nginx:

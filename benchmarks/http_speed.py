@@ -7,44 +7,22 @@ import argparse
 import asyncio
 import itertools
 import os
-import socket
 import subprocess
-import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 import numpy as np
 import uvloop
 
 from benchmarks import peers
-from benchmarks.load import memory_mb, service, timed_call
-from benchmarks.loopback import Loopback
+from benchmarks.load import memory_mb, worker
+from benchmarks.loopback import Loopback, timed_call
 from benchmarks.photos import enlarged, spread, turned_photos
+from benchmarks.server import UPRIGHT, UVICORN, running_server
 
 _CLIENTS, _ROUNDS, _SECONDS = 8, 3, 3.0
-_UPRIGHT = ["upright", "serve"]
-_PEER = ["uvicorn", "benchmarks.peer_app:app", "--no-access-log"]
-
-
-@contextmanager
-def running(command: list[str], workers: int) -> Iterator[int]:
-    """The port of a server that is ready."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    flags = ["--host", "127.0.0.1", "--port", str(port), "--workers", str(workers)]
-    process = subprocess.Popen([sys.executable, "-m", *command, *flags], stderr=subprocess.DEVNULL)
-    try:
-        while timed_call(port, "/readyz")[0] != 200:
-            if process.poll() is not None:
-                raise SystemExit(f"{command} did not start.")
-            time.sleep(0.2)
-        time.sleep(2)  # For the other worker.
-        yield port
-    finally:
-        process.terminate()
-        process.wait()
+_PEER = (*UVICORN, "benchmarks.peer_app:app", "--no-access-log")
 
 
 async def load(port: int, photos: Sequence[bytes]) -> tuple[float, float]:
@@ -67,10 +45,13 @@ def throughput(photos: Sequence[bytes]) -> None:
     print("| Server | Workers | Requests a second | p99, ms |\n|---|---|---|---|")
     with ExitStack() as stack:
         ports = {
-            f"{name} | {workers}": stack.enter_context(running(command, workers))
-            for name, command in (("YuNet", _PEER), ("Upright", _UPRIGHT))
+            f"{name} | {workers}": stack.enter_context(
+                running_server("--workers", workers, program=command, stderr=subprocess.DEVNULL)
+            ).port
+            for name, command in (("YuNet", _PEER), ("Upright", UPRIGHT))
             for workers in (1, 2)
         }
+        time.sleep(2)  # For the last second worker.
         rounds = [[uvloop.run(load(p, photos)) for p in ports.values()] for _ in range(_ROUNDS)]
     for name, (rate, p99) in zip(ports, np.median(rounds, 0), strict=True):
         print(f"| {name} | {rate:.0f} | {p99:.0f} |")
@@ -78,12 +59,12 @@ def throughput(photos: Sequence[bytes]) -> None:
 
 def memory() -> None:
     photo = enlarged(spread(peers.DATA / "fddb", 1)[0], 50)
-    with service() as (port, pid):
-        while timed_call(port, "/readyz")[0] != 200:
-            time.sleep(0.2)
-        print(f"\nOne worker, idle: {memory_mb(pid, 'VmRSS'):.0f} MB")
-        status, _ = timed_call(port, "/v1/analyze", photo)
-        print(f"At its peak on a 50 MP JPEG (status {status}): {memory_mb(pid, 'VmHWM'):.0f} MB\n")
+    with worker() as server:
+        print(f"\nOne worker, idle: {memory_mb(server, 'VmRSS'):.0f} MB")
+        status, _ = timed_call(server.port, "/v1/analyze", photo)
+        print(
+            f"At its peak on a 50 MP JPEG (status {status}): {memory_mb(server, 'VmHWM'):.0f} MB\n"
+        )
 
 
 def main() -> None:

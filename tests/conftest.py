@@ -35,3 +35,8 @@ def analyzer():
 def server():
     with running_server() as running:
         yield running.url
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"

@@ -5,16 +5,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from upright.analysis.analyzer import Analyzer, analyze, fix
-    from upright.client import Client
+    from upright.client import AsyncClient, Client
     from upright.errors import UprightError
     from upright.photo.decode import Limits
     from upright.result import Result
 
-__all__ = ["Analyzer", "Client", "Limits", "Result", "UprightError", "analyze", "fix"]
+__all__ = [
+    "Analyzer",
+    "AsyncClient",
+    "Client",
+    "Limits",
+    "Result",
+    "UprightError",
+    "analyze",
+    "fix",
+]
 
 # Imported on first use, so that `upright --help` and the client load no numerical library.
 _HOMES = {
     "Analyzer": "analysis.analyzer",
+    "AsyncClient": "client",
     "Client": "client",
     "Limits": "photo.decode",
     "Result": "result",

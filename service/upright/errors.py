@@ -28,6 +28,13 @@ class TooManyPixels(UprightError):
     status = 413
 
 
+class TooMuchMemory(UprightError):
+    """The work would not fit in the service's memory, however long it waited."""
+
+    code = "too_much_memory"
+    status = 413
+
+
 class UnsupportedFormat(UprightError):
     code = "unsupported_format"
     status = 415

@@ -1,21 +1,14 @@
 import re
 from pathlib import Path
 
+import httpx
 import pytest
+from fastapi import FastAPI
 
-from tests.api.harness import answer_on, begin_post, problem, serving
+from tests.api.harness import ORIGIN, Direct, answer_on, begin_post, problem
+from upright.api.app import create_app
 from upright.api.settings import Settings
 from upright.errors import BadSetting
-
-ORIGIN = "https://album.example"
-
-
-@pytest.fixture(scope="module")
-def guarded(analyzer):
-    with serving(
-        analyzer, api_key="sesame", cors_origins=f"{ORIGIN}/, https://b.example"
-    ) as client:
-        yield client
 
 
 @pytest.mark.parametrize("headers", [{"authorization": "bearer sesame"}, {"x-api-key": "sesame"}])
@@ -26,7 +19,7 @@ def test_right_key_is_let_in(guarded, photo, headers):
 @pytest.mark.parametrize(
     "headers", [{}, {"authorization": "Basic sesame"}, {"x-api-key": b"s\xe9same"}]
 )
-@pytest.mark.parametrize("path", ["/v1/model", "/metrics"])
+@pytest.mark.parametrize("path", ["/v1/model", "/v1/access", "/metrics", "/unlisted"])
 def test_wrong_key_is_refused(guarded, headers, path):
     response = guarded.get(path, headers=headers)
     assert problem(response) == (401, "unauthorized")
@@ -41,6 +34,30 @@ def test_key_is_checked_before_the_body_is_read(guarded):
 @pytest.mark.parametrize("path", ["/", "/docs", "/healthz", "/readyz"])
 def test_probes_and_pages_need_no_key(guarded, path):
     assert guarded.get(path).status_code == 200
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("prefix", ["/photos", "/page", "/v1"])
+async def test_mounted_under_a_prefix_it_is_guarded_and_works(analyzer, photo, prefix):
+    app = FastAPI()
+    app.mount(prefix, create_app(Settings(api_key="sesame"), analyzer))
+    client, key = Direct(app), {"x-api-key": "sesame"}
+    for path in ("/v1/model", "/metrics"):
+        assert problem(await client.get(prefix + path)) == (401, "unauthorized")
+    assert (await client.post(f"{prefix}/v1/fix", content=photo)).status_code == 401
+    for path, field in {"analyze": "file", "analyze/batch": "files", "fix": "file"}.items():
+        response = await client.post(f"{prefix}/v1/{path}", files={field: photo}, headers=key)
+        assert response.status_code == 200
+    assert 'route="/v1/fix"' in (await client.get(f"{prefix}/metrics", headers=key)).text
+
+    reference = await client.get(f"{prefix}/docs")
+    links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", reference.text)
+    assert len(links) == 4
+    for link in links:
+        assert (await client.get(reference.url.join(link))).status_code == 200
+    schema = await client.get(f"{prefix}/openapi.json")
+    (server,) = schema.json()["servers"]
+    assert schema.url.join(server["url"]) == httpx.URL(f"http://test{prefix}/")
 
 
 def test_schema_declares_the_key_only_when_there_is_one(guarded, client):
@@ -71,6 +88,11 @@ def test_settings_come_from_flags_then_the_environment(monkeypatch):
     settings = Settings.read(port=2, host=None)
     assert (settings.port, settings.host) == (2, "127.0.0.1")
     assert (settings.limits.max_bytes, settings.cors_origins) == (2 << 20, [ORIGIN])
+
+
+def test_address_that_kubernetes_puts_in_the_port_is_ignored(monkeypatch):
+    monkeypatch.setenv("UPRIGHT_PORT", "tcp://10.0.0.7:80")
+    assert (Settings.read().port, Settings.read(port=9000).port) == (8000, 9000)
 
 
 def test_bad_setting_is_named(monkeypatch):

@@ -1,54 +1,27 @@
 """The shipped nginx configuration, in front of two real replicas."""
 
-import os
-import shutil
 import socket
-import subprocess
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
-from tests.api.harness import answer_on, begin_post, eventually, metric, problem
-from tests.support import encode, free_port, running_server
+import upright
+from tests.api.harness import (
+    NGINX,
+    ORIGIN,
+    answer_on,
+    begin_post,
+    eventually,
+    metric,
+    problem,
+    proxy,
+)
+from tests.support import encode, running_server
 
-NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-CONFIGURATION = Path(__file__).parents[2] / "service/deploy/nginx.conf"
 pytestmark = pytest.mark.skipif(not NGINX, reason="needs nginx")
-
-
-@contextmanager
-def proxy(*replica_urls):
-    """Only the addresses, the paths and the wait for headers differ from what is shipped."""
-    port = free_port()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)  # Started as root, nginx works as another user.
-        text = CONFIGURATION.read_text()
-        for shipped, here in {
-            "listen 8080": f"listen 127.0.0.1:{port}",
-            "/dev/shm/": f"{folder}/",
-            "/dev/stdout": f"{folder}/access.log",
-            "client_header_timeout 10s": "client_header_timeout 1s",
-        }.items():
-            assert shipped in text
-            text = text.replace(shipped, here)
-        (folder / "nginx.conf").write_text(text)
-        servers = (f"server {url.removeprefix('http://')};" for url in replica_urls)
-        (folder / "replicas.conf").write_text("\n".join(servers))
-        options = ["-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
-        process = subprocess.Popen([NGINX, *options])
-        try:
-            eventually(lambda: process.poll() is not None or any(folder.glob("*.pid")))
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=30) as client:
-                yield client
-        finally:
-            process.terminate()
-            process.wait(30)
 
 
 def test_killing_a_replica_under_load_loses_no_request(server, portrait):
@@ -88,6 +61,16 @@ def test_slow_headers_are_cut_off_and_answers_pass_through(server, photo):
         assert problem(client.post("/v1/analyze")) == (400, "empty_photo")
 
 
+def test_answers_for_many_pages_pass_through(server, analyzer, portrait):
+    first, *others = [portrait.resize((48, 48))] * 30
+    tiff = encode(first, "TIFF", save_all=True, append_images=others)
+    options = {"rotate_clockwise": (90, 0, 180) * 10, "effort": "fast"}
+    with proxy(server) as client, upright.Client(str(client.base_url)) as remote:
+        fixed = remote.fix(tiff, **options)
+    assert fixed == analyzer.fix(tiff, **options)
+    assert len(fixed.result.model_dump_json()) > 8192  # More than nginx allows for headers.
+
+
 def test_nginx_s_own_refusals_are_problems(photo):
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
@@ -96,4 +79,25 @@ def test_nginx_s_own_refusals_are_problems(photo):
             assert problem(response) == (503, "busy")
             assert response.headers["retry-after"] == "1"
             with begin_post(client, 10**10) as connection:
-                assert problem(answer_on(connection)) == (413, "too_many_bytes")
+                too_large = answer_on(connection)
+            assert problem(too_large) == (413, "too_many_bytes")
+            for refusal in (response, too_large):
+                assert refusal.headers["access-control-allow-origin"] == "*"
+                assert "Retry-After" in refusal.headers["access-control-expose-headers"]
+
+
+def test_key_is_checked_before_an_upload_is_buffered(guarded, photo):
+    asking = {"origin": ORIGIN, "access-control-request-method": "POST"}
+    with proxy(str(guarded.base_url)) as client:
+        for method, path in (("POST", "/v1/fix"), ("POST", "/"), ("OPTIONS", "/v1/fix")):
+            with begin_post(client, 10**8, b"x", path, method, asking) as unsent:
+                refusal = answer_on(unsent)
+            assert problem(refusal) == (401, "unauthorized")
+            assert refusal.headers["access-control-allow-origin"] == ORIGIN
+            assert refusal.headers["www-authenticate"] == "Bearer"
+        assert client.options("/v1/fix", headers=asking).status_code == 200
+        assert client.get("/").status_code == 200
+        assert problem(client.get("/v1/model")) == (401, "unauthorized")
+        for body in (photo, iter([photo, bytes(2_000_000)])):
+            response = client.post("/v1/analyze", content=body, headers={"x-api-key": "sesame"})
+            assert response.json()["verdict"] == "upside_down"

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image, ImageOps
 from playwright.sync_api import expect, sync_playwright
 
-from tests.api.harness import begin_post, eventually, metric, serving
 from tests.support import encode, turned
 
 CHROMIUM = shutil.which("chromium")
@@ -130,24 +129,21 @@ def test_drop_and_paste(page):
     expect(page.locator("#doubtful .card")).to_have_count(2)
 
 
-def test_page_asks_for_the_key(page, analyzer, photo):
-    with serving(analyzer, api_key="sesame") as client:
-        page.goto(str(client.base_url))
-        pick(page, ("one.jpg", photo), ("two.jpg", photo))
-        for label, key in (("needs an API key", "wrong"), ("was refused", "sesame")):
-            page.get_by_label(label).fill(key)
-            page.keyboard.press("Enter")
-        expect(page.locator("#settled .card")).to_have_count(2)
+def test_page_asks_for_the_key(page, guarded, photo):
+    page.goto(str(guarded.base_url))
+    pick(page, ("one.jpg", photo), ("two.jpg", photo))
+    for label, key in (("needs an API key", "wrong"), ("was refused", "sesame")):
+        page.get_by_label(label).fill(key)
+        page.keyboard.press("Enter")
+    expect(page.locator("#settled .card")).to_have_count(2)
 
 
-def test_page_waits_while_the_service_is_busy(page, analyzer, photo):
-    with serving(analyzer, max_requests=1) as client:
-        page.goto(str(client.base_url))
-        with begin_post(client, 1000):
-            eventually(lambda: metric(client, "requests_in_flight"))
-            with page.expect_response(lambda response: response.status == 503):
-                pick(page, ("one.jpg", photo))
-        expect(page.locator("#settled .card")).to_have_count(1)
+def test_page_waits_while_the_service_is_busy(page, photo):
+    busy = {"status": 503, "headers": {"Retry-After": "1"}}
+    page.route("**/v1/**", lambda route: route.fulfill(**busy), times=1)
+    with page.expect_response(lambda response: response.status == 503):
+        pick(page, ("one.jpg", photo))
+    expect(page.locator("#settled .card")).to_have_count(1)
 
 
 def test_reference_renders_offline(page, server):

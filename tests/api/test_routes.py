@@ -1,3 +1,4 @@
+import email
 import io
 import json
 import re
@@ -99,6 +100,16 @@ def test_fix_turns_the_photo_and_says_how(client, portrait, photo):
     assert (result.confidence, result.faces) == (float(headers["upright-confidence"]), None)
 
 
+def test_fix_gives_a_form_that_standard_parsers_read(client, analyzer, photo):
+    accept = {"accept": "multipart/form-data"}
+    response = client.post("/v1/fix?faces=true", content=photo, headers=accept)
+    head = f"Content-Type: {response.headers['content-type']}\r\n\r\n".encode()
+    answer, file = email.message_from_bytes(head + response.content).get_payload()
+    fixed = analyzer.fix(photo, faces=True)
+    assert Result(**json.loads(answer.get_payload())["result"]) == fixed.result
+    assert (file.get_content_type(), file.get_payload(decode=True)) == ("image/jpeg", fixed.data)
+
+
 def test_fix_returns_an_upright_photo_byte_for_byte(client, portrait):
     original = encode(portrait, "BMP")
     response = client.post("/v1/fix", files={"file": original})
@@ -116,6 +127,14 @@ def test_preview_is_small_and_as_displayed(client, portrait):
     tiff = encode(portrait.resize((1280, 640)), "TIFF", tiffinfo={274: 6})
     preview = Image.open(io.BytesIO(client.post("/v1/preview", content=tiff).content))
     assert (preview.format, preview.size) == ("JPEG", (320, 640))
+
+
+def test_preview_takes_a_side_and_a_page(client, portrait):
+    tiff = encode(portrait, "TIFF", save_all=True, append_images=[portrait.resize((400, 200))])
+    preview = client.post("/v1/preview?side=100&page=2", content=tiff)
+    assert Image.open(io.BytesIO(preview.content)).size == (100, 50)
+    for query in ("page=3", "page=0", "side=5000"):
+        assert problem(client.post(f"/v1/preview?{query}", content=tiff)) == (422, "bad_option")
 
 
 def test_model_card(client, analyzer):

@@ -1,4 +1,4 @@
-"""Assembles the application: Observe, then CORS, then Gate, then the routes."""
+"""Assembles the application: Observe, then CORS, then Admission, then the routes."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -6,21 +6,24 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
-from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from upright.analysis.analyzer import Analyzer
 from upright.api import download, openapi
-from upright.api.gate import Gate
+from upright.api.admission import Admission
+from upright.api.capacity import Capacity
 from upright.api.jobs import Jobs
+from upright.api.memory import Budgets
 from upright.api.metrics import Metrics
 from upright.api.observe import Observe
 from upright.api.routes import add_photo_routes
+from upright.api.scheduler import Scheduler
 from upright.api.schemas import Health
 from upright.api.settings import Settings
 from upright.model.card import Card
@@ -31,25 +34,29 @@ _PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-a
 
 def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
     """The service round an analyzer that is already warm."""
-    metrics = Metrics()
-    app = FastAPIOffline(
+    metrics, budgets = Metrics(), Budgets.of(settings)
+    app = FastAPI(
         title="Upright",
         summary="Finds the faces in a photo and tells which way is up.",
         version=version("upright"),
+        docs_url=None,
         redoc_url=None,
+        servers=[{"url": "."}],  # Beside the schema, under whatever prefix.
+        root_path_in_servers=False,
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: _leave_to_gate},
+        exception_handlers={HTTPException: _leave_to_admission},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    add_photo_routes(app, Jobs(analyzer, settings, metrics), settings, metrics)
+    scheduler = Scheduler(settings.threads_per_worker, budgets.decode, metrics)
+    add_photo_routes(app, Jobs(analyzer, settings.limits, metrics), scheduler, metrics)
     _add_service_routes(app, analyzer.card, metrics)
+    _add_reference(app)
     _add_page(app)
     if settings.api_key:
         _declare_key(app)
 
-    app.add_middleware(Gate, settings, metrics)
+    app.add_middleware(Admission, settings, Capacity(settings, budgets.upload, metrics))
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -63,7 +70,7 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
     return app
 
 
-async def _leave_to_gate(request: Request, error: Exception) -> Response:
+async def _leave_to_admission(request: Request, error: Exception) -> Response:
     raise error
 
 
@@ -72,6 +79,10 @@ def _add_service_routes(app: FastAPI, card: Card, metrics: Metrics) -> None:
     async def model_card() -> Card:
         """The model's structure, parameters and training data."""
         return card
+
+    @app.get("/v1/access", **openapi.ACCESS)
+    async def access() -> None:
+        """The key is right, or none is needed. A proxy asks this before it reads an upload."""
 
     @app.get("/healthz", **openapi.PROBE)
     async def health() -> Health:
@@ -87,6 +98,23 @@ def _add_service_routes(app: FastAPI, card: Card, metrics: Metrics) -> None:
     async def prometheus_metrics() -> Response:
         """Totals over all workers, in Prometheus's text format."""
         return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _add_reference(app: FastAPI) -> None:
+    """Its links are relative, so it also works behind a proxy that strips a prefix."""
+
+    @app.get("/docs", include_in_schema=False)
+    async def reference() -> Response:
+        return get_swagger_ui_html(
+            openapi_url="openapi.json",
+            title="Upright: API reference",
+            swagger_js_url="docs/swagger-ui-bundle.js",
+            swagger_css_url="docs/swagger-ui.css",
+            swagger_favicon_url="page/icon.svg",
+            swagger_ui_parameters={"validatorUrl": None},
+        )
+
+    app.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))
 
 
 def _add_page(app: FastAPI) -> None:

@@ -1,11 +1,16 @@
 """The response that carries a corrected photo."""
 
-import asyncio
+import json
+import secrets
 from contextlib import suppress
 
+from pydantic import TypeAdapter
+from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from upright.api.admission import upload_of
+from upright.errors import Busy
 from upright.result import Fixed
 
 HEADERS = {
@@ -13,36 +18,64 @@ HEADERS = {
     "Upright-Rotate-Clockwise": "The turn that was applied, in degrees.",
     "Upright-Confidence": "The confidence of the verdict.",
     "Upright-Method": "`unchanged`, `tag`, `lossless` or `reencoded`.",
-    "Upright-Result": "The whole answer as compact JSON, with `faces` null.",
+    "Upright-Dropped": "What the corrected file no longer holds, as a JSON array.",
+    "Upright-Result": "The answer as compact JSON, with `faces` and `pages` null.",
 }
-_MEDIA_TYPES = {"MPO": "image/jpeg", "PPM": "image/x-portable-anymap"}
+FORM = "multipart/form-data"
+_MEDIA_TYPES = {"MPO": "image/jpeg", "PPM": "image/x-portable-anymap", "PDF": "application/pdf"}
+_FIXED = TypeAdapter(Fixed)
 _PIECE = 1 << 18
 
 
 class Download(Response):
-    """Sent piece by piece, so a client that does not read cannot leave photos in send buffers."""
+    """Sent piece by piece, so a client that does not read cannot leave photos in send buffers.
 
-    def __init__(self, fixed: Fixed, stall_timeout: float, whole_timeout: float) -> None:
+    Lists have no bound, and headers do. So the whole answer goes only to a client that accepts
+    a form, as a field beside the photo.
+    """
+
+    def __init__(self, fixed: Fixed, request_headers: Headers) -> None:
         result = fixed.result
         values = (
             result.verdict,
             str(fixed.rotate_clockwise),
             str(result.confidence),
             fixed.method,
-            result.model_copy(update={"faces": None}).model_dump_json(),
+            json.dumps(fixed.dropped),
+            result.model_copy(update={"faces": None, "pages": None}).model_dump_json(),
         )
         kind = str(result.image.format)
         media_type = _MEDIA_TYPES.get(kind, f"image/{kind.lower()}")
-        super().__init__(fixed.data, 200, dict(zip(HEADERS, values, strict=True)), media_type)
-        self._stall_timeout = stall_timeout
-        self._whole_timeout = whole_timeout
+        self._parts = [fixed.data]
+        if FORM in request_headers.get("accept", ""):
+            self._parts, media_type = _form(fixed, media_type)
+        self._length = sum(map(len, self._parts))
+        headers = dict(zip(HEADERS, values, strict=True))
+        super().__init__(None, 200, {**headers, "Content-Length": str(self._length)}, media_type)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        share = upload_of(scope).share
+        share.swap_for_download(self._length)
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        with suppress(TimeoutError):  # The server closes a connection left without its ending.
-            async with asyncio.timeout(self._whole_timeout):
-                for start in range(0, len(self.body), _PIECE):
-                    end = start + _PIECE
-                    piece = {"body": self.body[start:end], "more_body": end < len(self.body)}
-                    async with asyncio.timeout(self._stall_timeout):
-                        await send({"type": "http.response.body", **piece})
+        pieces = (p[at : at + _PIECE] for p in self._parts for at in range(0, len(p), _PIECE))
+        sent = 0
+        with suppress(TimeoutError, Busy):  # The server closes a connection left without its end.
+            for piece in pieces:
+                sent += len(piece)
+                body = {"body": piece, "more_body": sent < self._length}
+                async with share.waiting():
+                    await send({"type": "http.response.body", **body})
+                share.moved(len(piece))
+
+
+def _form(fixed: Fixed, media_type: str) -> tuple[list[bytes], str]:
+    """The pieces of a form with the fields `answer` and `file`, and its media type."""
+    boundary = secrets.token_hex(16)
+    field = f"--{boundary}\r\nContent-Disposition: form-data; name="
+    answer = _FIXED.dump_json(fixed, exclude={"data"}).decode()
+    head = (
+        f'{field}"answer"\r\nContent-Type: application/json\r\n\r\n{answer}\r\n'
+        f'{field}"file"; filename="fixed"\r\nContent-Type: {media_type}\r\n\r\n'
+    )
+    parts = [head.encode(), fixed.data, f"\r\n--{boundary}--\r\n".encode()]
+    return parts, f"{FORM}; boundary={boundary}"

@@ -1,55 +1,82 @@
-"""What a pool thread does with an uploaded photo, within the bound on decoding memory."""
+"""Opens an uploaded photo by its header, and says what the work on it will take."""
 
-import io
+from functools import partial
 from time import perf_counter
 
-from PIL import Image
-
 from upright.analysis.analyzer import Analyzer
-from upright.api.budget import Budget
 from upright.api.metrics import Metrics
-from upright.api.settings import Settings
+from upright.api.preview import PreviewOptions, preview
+from upright.api.scheduler import Job, Size
+from upright.api.settings import MIB
 from upright.options import FixOptions, Options
-from upright.photo.decode import open_photo
+from upright.photo.decode import Limits, Photo, open_photo
 from upright.result import Fixed, Result
 
-PREVIEW_SIDE = 640
-_TURNING_BYTES_PER_PIXEL = 50
-"""Turning pixels holds the picture, its turned copy, an encoder and the copy read back."""
-_RETAGGED = ("JPEG", "PNG", "TIFF", "AVIF")
+_SMALL_PIXELS = 2_500_000
+_MEDIUM_MEMORY = 128 * MIB
+_MEDIUM_PAGES = 4
+
+_ENCODER_BYTES_PER_PIXEL = {"WEBP": 22, "AVIF": 8, "HEIF": 4}
+"""Measured, beyond what a full decode is allowed. The other encoders work row by row."""
+_BYTES_PER_LATER_PIXEL = 8
+"""Of an animation's other frames and a TIFF's other pages, which are all held once turned."""
+_RETAGGED = ("JPEG", "PNG", "TIFF", "AVIF", "HEIF")
 
 
 class Jobs:
-    def __init__(self, analyzer: Analyzer, settings: Settings, metrics: Metrics) -> None:
+    def __init__(self, analyzer: Analyzer, limits: Limits, metrics: Metrics) -> None:
         self._analyzer = analyzer
-        self._limits = settings.limits
-        self._memory = Budget(settings.decode_memory)
+        self._limits = limits
         self._metrics = metrics
 
-    def analyze(self, data: bytes, options: Options) -> Result:
+    def analyze(self, data: bytes, options: Options) -> Job[Result]:
         photo = open_photo(data, self._limits)
-        with self._memory.hold(self._analyzer.memory_needed(photo, options)):
-            result, seconds_by_stage = self._analyzer.analyze_timed(photo, options)
+        memory = self._memory_to_analyze(photo, options)
+        return Job(partial(self._analyze, photo, options), memory, _size(photo, memory))
+
+    def fix(self, data: bytes, options: FixOptions) -> Job[Fixed]:
+        photo = open_photo(data, self._limits)
+        encodes = photo.format not in _RETAGGED or options.mode == "pixels"
+        encodes &= photo.format != "PDF"
+        memory = self._memory_to_analyze(photo, options)
+        if encodes:
+            memory = max(memory, _memory_to_turn_pixels(photo))
+        memory += 2 * len(data)
+        return Job(partial(self._fix, photo, options), memory, _size(photo, memory, encodes))
+
+    def preview(self, data: bytes, options: PreviewOptions) -> Job[bytes]:
+        page = open_photo(data, self._limits).page(options.page - 1)
+        memory = page.memory_needed(options.side)
+        return Job(partial(preview, page, options.side), memory, _size(page, memory))
+
+    def _memory_to_analyze(self, photo: Photo, options: Options) -> int:
+        return max(self._analyzer.memory_needed(page, options) for page in photo.pages())
+
+    def _analyze(self, photo: Photo, options: Options) -> Result:
+        result, seconds_by_stage = self._analyzer.analyze_timed(photo, options)
         self._metrics.judged(result, seconds_by_stage)
         return result
 
-    def fix(self, data: bytes, options: FixOptions) -> Fixed:
-        photo = open_photo(data, self._limits)
-        needed = self._analyzer.memory_needed(photo, options) + 2 * len(data)
-        if options.mode == "pixels" or photo.format not in _RETAGGED:
-            needed += _TURNING_BYTES_PER_PIXEL * photo.width * photo.height
-        del photo
-        with self._memory.hold(needed):
-            started = perf_counter()
-            fixed = self._analyzer.fix(data, **options.model_dump(exclude_unset=True))
+    def _fix(self, photo: Photo, options: FixOptions) -> Fixed:
+        started = perf_counter()
+        fixed = self._analyzer.fix(photo, options)
         self._metrics.judged(fixed.result, {"fix": perf_counter() - started})
         return fixed
 
-    def preview(self, data: bytes) -> bytes:
-        photo = open_photo(data, self._limits)
-        with self._memory.hold(photo.memory_needed(PREVIEW_SIDE)):
-            picture = Image.fromarray(photo.pixels(PREVIEW_SIDE))
-            picture.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
-        jpeg = io.BytesIO()
-        picture.save(jpeg, "JPEG", quality=85)
-        return jpeg.getvalue()
+
+def _memory_to_turn_pixels(photo: Photo) -> int:
+    """The picture, its turned copy, an encoder, and the copy that is read back."""
+    sizes = [(p.width * p.height, p.memory_needed(max(p.width, p.height))) for p in photo.pages()]
+    pixels, decode = max(sizes)
+    later = sum(count for count, _ in sizes) - pixels
+    encoder = _ENCODER_BYTES_PER_PIXEL.get(str(photo.format), 0)
+    return decode + encoder * pixels + _BYTES_PER_LATER_PIXEL * later
+
+
+def _size(photo: Photo, memory: int, encodes: bool = False) -> Size:
+    """Work takes time roughly as it takes memory. Pages and encoding take longer."""
+    if memory > _MEDIUM_MEMORY or photo.page_count > _MEDIUM_PAGES:
+        return Size.LARGE
+    if encodes or photo.has_pages or photo.width * photo.height > _SMALL_PIXELS:
+        return Size.MEDIUM
+    return Size.SMALL

@@ -19,9 +19,9 @@ class Metrics:
         self._verdicts = self._counter("verdicts", "Photos judged.", "verdict", "reason")
         self.latency = self._histogram("request_seconds", "Time to a successful answer.", "route")
         self.stages = self._histogram("stage_seconds", "Time spent in each stage.", "stage")
-        self.queue_depth = self._gauge("queue_depth", "Photos waiting for a thread.")
+        self.queue_depth = self._gauge("queue_depth", "Photos waiting for a thread or for memory.")
         self.in_flight = self._gauge("requests_in_flight", "Requests admitted and not finished.")
-        self.upload_bytes = self._gauge("upload_bytes", "Memory set aside for uploads.")
+        self.upload_bytes = self._gauge("upload_bytes", "Bytes of uploads and downloads in memory.")
 
     def judged(self, result: Result, seconds_by_stage: dict[str, float]) -> None:
         self._verdicts.labels(result.verdict, result.reason).inc()

@@ -8,12 +8,13 @@ from time import perf_counter
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from upright.api.access import route_of
 from upright.api.logs import request_id
 from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone
 
 _PLAIN_ID = re.compile(r"[\w.:=-]{1,128}", re.ASCII)
-_POLLED = frozenset({"/healthz", "/readyz", "/metrics"})
+_POLLED = frozenset({"/healthz", "/readyz", "/metrics", "/v1/access"})
 _logger = logging.getLogger("upright")
 
 
@@ -30,6 +31,8 @@ class Observe:
         offered = Headers(scope=scope).get("x-request-id", "")
         identifier = offered if _PLAIN_ID.fullmatch(offered) else secrets.token_hex(8)
         request_id.set(identifier)
+        # Only known paths: any other is the client's text, and would make labels without bound.
+        route = path if (path := route_of(scope)) in self._routes else "other"
         status = ClientGone.status
 
         async def send_with_id(message: Message) -> None:
@@ -44,11 +47,9 @@ class Observe:
             await send(message)
 
         await self._app(scope, receive, send_with_id)
-        return self._record(scope, status, perf_counter() - started)
+        return self._record(scope, route, status, perf_counter() - started)
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        # Only known paths: any other is the client's text, and would make labels without bound.
-        route = scope["path"] if scope["path"] in self._routes else "other"
+    def _record(self, scope: Scope, route: str, status: int, seconds: float) -> None:
         fields = {"method": scope["method"], "route": route, "status": status}
         fields["ms"] = round(seconds * 1000, 2)
         self._metrics.requests.labels(route, status).inc()

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from starlette.responses import PlainTextResponse, Response
 
-from upright.api.download import HEADERS
+from upright.api.download import FORM, HEADERS
+from upright.api.preview import PreviewOptions
 from upright.api.problems import MEDIA_TYPE, Problem
 from upright.api.schemas import BatchEntry
 from upright.options import FixOptions, Options
@@ -20,7 +22,7 @@ _PROBLEMS = {
     400: ("damaged_photo", "The photo or the form is empty or damaged."),
     401: ("unauthorized", "The service needs an API key, and it is missing or wrong."),
     408: ("stalled_upload", "The upload paused or took too long."),
-    413: ("too_many_pixels", "Too many bytes, pixels or files."),
+    413: ("too_many_pixels", "Too many bytes, pixels or files, or too much for the memory."),
     415: ("unsupported_format", "Not a supported picture."),
     422: ("bad_option", "A bad option, or a correction that would lose something."),
     503: ("busy", "The service is at capacity."),
@@ -62,11 +64,15 @@ def _problems(*statuses: int) -> dict[int, Json]:
     }
 
 
-def _parameters(kind: type[Options]) -> list[Json]:
+def _parameters(kind: type[BaseModel]) -> list[Json]:
     parameters = []
     for name, schema in kind.model_json_schema()["properties"].items():
-        if "anyOf" in schema:  # A query says null by leaving the parameter out.
-            schema = {**schema["anyOf"][0], "description": schema["description"]}
+        # A query says null by leaving the parameter out, and a list by commas.
+        kinds = [each for each in schema.pop("anyOf", []) if each.get("type") != "null"]
+        if kinds:
+            schema |= kinds[0] if len(kinds) == 1 else {"anyOf": [_as_text(k) for k in kinds]}
+        if schema.get("default", "") is None:
+            del schema["default"]
         description = schema.pop("description")
         parameters.append(
             {"name": name, "in": "query", "description": description, "schema": schema}
@@ -74,17 +80,24 @@ def _parameters(kind: type[Options]) -> list[Json]:
     return parameters
 
 
+def _as_text(schema: Json) -> Json:
+    if schema.get("type") != "array":
+        return schema
+    one = f"({'|'.join(map(str, schema['items']['enum']))})"
+    return {"type": "string", "pattern": f"^{one}(,{one})+$"}
+
+
 def _form(name: str, schema: Json) -> Json:
     fields = {"type": "object", "properties": {name: schema}, "required": [name]}
     return {"multipart/form-data": {"schema": fields}}
 
 
-def _operation(body: Json, options: type[Options] | None, success: Json, **more: Any) -> Json:
+def _operation(body: Json, options: type[BaseModel], success: Json, **more: Any) -> Json:
     return {
         "tags": ["photos"],
         "responses": {200: success, **_problems(*_PROBLEMS)},
         "openapi_extra": {
-            "parameters": _parameters(options) if options else [],
+            "parameters": _parameters(options),
             "requestBody": {"required": True, "content": body},
         },
         **more,
@@ -92,6 +105,7 @@ def _operation(body: Json, options: type[Options] | None, success: Json, **more:
 
 
 _ONE_PHOTO = {**_form("file", _BINARY), "application/octet-stream": {"schema": _BINARY}}
+_FIXED_FORM = {"type": "object", "properties": {"answer": {"type": "object"}, "file": _BINARY}}
 _BATCH_EXAMPLE = [
     {"filename": "scan.jpg", "result": _ANSWER},
     {"filename": "notes.txt", "error": _problem_example(415)},
@@ -113,8 +127,13 @@ FIX = _operation(
     _ONE_PHOTO,
     FixOptions,
     {
-        "description": "The photo, in its own format.",
-        "content": {"image/*": {"schema": _BINARY}},
+        "description": "The photo, in its own format. If the request accepts a form, the photo is "
+        "its field `file`, and `answer` is JSON with the whole `result`.",
+        "content": {
+            "image/*": {"schema": _BINARY},
+            "application/pdf": {"schema": _BINARY},
+            FORM: {"schema": _FIXED_FORM},
+        },
         "headers": {
             name: {"description": meaning, "required": True, "schema": {"type": "string"}}
             for name, meaning in HEADERS.items()
@@ -124,10 +143,11 @@ FIX = _operation(
 )
 PREVIEW = _operation(
     _ONE_PHOTO,
-    None,
+    PreviewOptions,
     {"description": "The preview.", "content": {"image/jpeg": {"schema": _BINARY}}},
     response_class=Response,
 )
 MODEL: Json = {"tags": ["service"], "responses": _problems(401)}
+ACCESS: Json = {**MODEL, "status_code": 204}
 METRICS: Json = {**MODEL, "response_class": PlainTextResponse}
 PROBE: Json = {"tags": ["service"], "openapi_extra": {"security": []}}

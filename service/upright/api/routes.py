@@ -5,55 +5,69 @@ serialise each answer twice. `openapi.py` declares what they take.
 """
 
 import asyncio
-from functools import lru_cache, partial
-from typing import TypeVar, cast
-from urllib.parse import parse_qsl
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from fastapi import FastAPI, Request, Response
 from pydantic import TypeAdapter
 
 from upright.api import openapi
+from upright.api.admission import upload_of
+from upright.api.capacity import SMALL_UPLOAD
 from upright.api.download import Download
 from upright.api.form import Part
-from upright.api.gate import BATCH_PATH
 from upright.api.jobs import Jobs
 from upright.api.metrics import Metrics
-from upright.api.pool import Departure, Pool, watching
+from upright.api.preview import PreviewOptions
 from upright.api.problems import ClientGone, Problem
+from upright.api.scheduler import Job, Scheduler, Size
 from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess
-from upright.api.settings import Settings
-from upright.api.upload import Upload
+from upright.api.upload import Departure
 from upright.errors import BadOption
 from upright.options import FixOptions, Options
 
-OptionsT = TypeVar("OptionsT", bound=Options)
+T = TypeVar("T")
+OptionsT = TypeVar("OptionsT", Options, FixOptions, PreviewOptions)
+Plan = Callable[[bytes, OptionsT], Job[T]]
 _ENTRIES = TypeAdapter(list[BatchEntry])
 
 
-def add_photo_routes(app: FastAPI, jobs: Jobs, settings: Settings, metrics: Metrics) -> None:
-    pool = Pool(settings.threads_per_worker, metrics)
+def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Metrics) -> None:
+    small_files, large_files = (ThreadPoolExecutor(scheduler.threads, "upright") for _ in range(2))
+
+    async def opened(plan: Plan[OptionsT, T], data: bytes, options: OptionsT) -> Job[T]:
+        """Off the event loop, since a header can be as long as its file."""
+        threads = small_files if len(data) <= SMALL_UPLOAD else large_files
+        return await asyncio.get_running_loop().run_in_executor(threads, plan, data, options)
+
+    async def one_photo(request: Request, plan: Plan[OptionsT, T], kind: type[OptionsT]) -> T:
+        options, upload = _options(request, kind), upload_of(request.scope)
+        job = await opened(plan, await upload.photo(), options)
+        if job.size != Size.SMALL:
+            upload.share.take_place(large_work=True)
+        with upload.watching() as departure:
+            return await scheduler.run(job, departure)
 
     @app.post("/v1/analyze", **openapi.ANALYZE)
     async def analyze(request: Request) -> Response:
         """Find the faces in one photo, and tell which way is up."""
-        options, upload = _options(request, Options), _upload(request)
-        job = partial(jobs.analyze, await upload.photo(), options)
-        with watching(upload) as departure:
-            result = await pool.run(job, departure)
+        result = await one_photo(request, jobs.analyze, Options)
         return Response(result.model_dump_json(), media_type="application/json")
 
-    @app.post(BATCH_PATH, **openapi.BATCH)
+    @app.post("/v1/analyze/batch", **openapi.BATCH)
     async def analyze_batch(request: Request) -> Response:
         """Analyse several photos. There is one entry per file, in order, even if some fail."""
-        options, upload = _options(request, Options), _upload(request)
+        options, upload = _options(request, Options), upload_of(request.scope)
         parts = await upload.files()
-        turns = asyncio.Semaphore(pool.threads)  # Single photos never wait for a whole batch.
+        upload.share.take_place(large_work=True)
+        turns = asyncio.Semaphore(scheduler.threads)  # Single photos never wait for a whole batch.
 
         async def entry(part: Part, departure: Departure) -> BatchEntry:
             try:
                 async with turns:
-                    job = partial(jobs.analyze, part.content.getvalue(), options)
-                    result = await pool.run(job, departure)
+                    job = await opened(jobs.analyze, part.content.getvalue(), options)
+                    result = await scheduler.run(job, departure)
             except Exception as error:
                 problem = Problem.of(error)
                 if not isinstance(error, ClientGone):
@@ -61,7 +75,7 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, settings: Settings, metrics: Metr
                 return BatchFailure(filename=part.filename, error=problem)
             return BatchSuccess(filename=part.filename, result=result)
 
-        with watching(upload) as departure:
+        with upload.watching() as departure:
             entries = await asyncio.gather(*(entry(part, departure) for part in parts))
             if departure.done():
                 raise ClientGone
@@ -70,33 +84,18 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, settings: Settings, metrics: Metr
     @app.post("/v1/fix", **openapi.FIX)
     async def fix(request: Request) -> Response:
         """Return the photo, corrected. An upright or undecided one comes back byte for byte."""
-        options, upload = _options(request, FixOptions), _upload(request)
-        job = partial(jobs.fix, await upload.photo(), options)
-        with watching(upload) as departure:
-            fixed = await pool.run(job, departure)
-        return Download(fixed, settings.stall_timeout, settings.upload_timeout)
+        return Download(await one_photo(request, jobs.fix, FixOptions), request.headers)
 
     @app.post("/v1/preview", **openapi.PREVIEW)
     async def preview(request: Request) -> Response:
         """Return a small JPEG of the photo as displayed, for formats that browsers cannot show."""
-        upload = _upload(request)
-        job = partial(jobs.preview, await upload.photo())
-        with watching(upload) as departure:
-            return Response(await pool.run(job, departure), media_type="image/jpeg")
-
-
-def _upload(request: Request) -> Upload:
-    return cast(Upload, request.scope["upright.upload"])
+        jpeg = await one_photo(request, jobs.preview, PreviewOptions)
+        return Response(jpeg, media_type="image/jpeg")
 
 
 def _options(request: Request, kind: type[OptionsT]) -> OptionsT:
-    return cast(OptionsT, _parse_query(request.scope["query_string"], kind))
-
-
-@lru_cache(maxsize=64)
-def _parse_query(query: bytes, kind: type[Options]) -> Options:
     values: dict[str, str] = {}
-    for name, value in parse_qsl(query.decode("latin-1"), keep_blank_values=True):
+    for name, value in request.query_params.multi_items():
         if name in values:
             raise BadOption(f"{name}: given more than once. Give it once.")
         values[name] = value

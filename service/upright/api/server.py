@@ -3,10 +3,12 @@
 import gc
 import logging
 import math
+import multiprocessing
 import os
 import signal
 import sys
 import tempfile
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from uvicorn.supervisors import Multiprocess
 
 from upright.api.logs import log_config
 from upright.api.metrics import SHARED_FOLDER_VARIABLE
-from upright.api.protocol import PacedProtocol
+from upright.api.protocol import IgnoresUpgrades
 from upright.api.settings import Settings
 from upright.errors import UprightError
 
@@ -37,7 +39,7 @@ def serve(
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
-        http=PacedProtocol,
+        http=IgnoresUpgrades,
         ws="none",
         lifespan="off",
         log_config=log_config(settings.log_level),
@@ -67,7 +69,11 @@ def _load(settings: Settings) -> ASGIApp:
 
     from upright.analysis.analyzer import Analyzer
     from upright.api.app import create_app
+    from upright.api.memory import give_back, unmap_large_blocks
 
+    if settings.workers > 1:
+        _stop_with_supervisor()
+    unmap_large_blocks()
     cv2.setNumThreads(0)  # Photos are worked on side by side, one thread each.
     logging.captureWarnings(True)
     logger = logging.getLogger("upright")
@@ -79,12 +85,26 @@ def _load(settings: Settings) -> ASGIApp:
     fields = {"model": analyzer.model_id, "threads": settings.threads_per_worker}
     logger.info("Warming up; a first start also compiles the kernels", extra={"fields": fields})
     analyzer.warm_up()
+    give_back()
     app = create_app(settings, analyzer)
     gc.freeze()  # Later collections, which stop every thread, then skip all that is loaded.
     return app
 
 
+def _stop_with_supervisor() -> None:
+    """A supervisor that is killed cannot stop its workers, so each watches for its end."""
+
+    def watch(supervisor: multiprocessing.process.BaseProcess) -> None:
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=(supervisor,), daemon=True).start()
+
+
 class _Supervisor(Multiprocess):
+    """Overrides a method that is not public: pyproject.toml bounds uvicorn's version."""
+
     def keep_subprocess_alive(self) -> None:
         """Also drop a dead worker's gauges, which would otherwise count for ever."""
         before = {process.pid for process in self.processes}

@@ -19,7 +19,13 @@ from upright.errors import BadSetting
 from upright.photo.source import Limits
 
 MIB = 1 << 20
+_PORT = 8000
 Size = Annotated[ByteSize, Field(gt=0)]
+
+
+def _port(value: object) -> object:
+    """Kubernetes sets UPRIGHT_PORT=tcp://HOST:PORT in every pod, if a Service is named upright."""
+    return _PORT if isinstance(value, str) and "://" in value else value
 
 
 def _origins(value: object) -> object:
@@ -32,7 +38,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="UPRIGHT_", env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: Annotated[int, BeforeValidator(_port)] = Field(_PORT, ge=0, le=65535)
     model: Path | None = None
     workers: PositiveInt = 1
     threads: PositiveInt | None = None
@@ -45,8 +51,9 @@ class Settings(BaseSettings):
     upload_timeout: PositiveFloat = 120
 
     max_requests: PositiveInt = 128
-    upload_memory: Size = ByteSize(256 * MIB)
-    decode_memory: Size = ByteSize(256 * MIB)
+    memory: Size | None = None
+    upload_memory: Size | None = None
+    decode_memory: Size | None = None
 
     api_key: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []

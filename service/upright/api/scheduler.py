@@ -1,0 +1,122 @@
+"""Runs jobs on threads, within the memory for decoding, so that small never queues behind large.
+
+Each size of job has a lane: its own queue, threads and reserve of memory. Beyond its reserve a
+lane draws on the memory that all share. A job waits in its queue, and so holds no thread.
+"""
+
+import asyncio
+import traceback
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from enum import IntEnum
+from time import perf_counter
+from typing import Generic, TypeVar
+
+from upright.api.memory import give_back
+from upright.api.metrics import Metrics
+from upright.api.problems import ClientGone
+from upright.api.settings import MIB
+from upright.api.upload import Departure
+from upright.errors import TooMuchMemory
+
+T = TypeVar("T")
+
+
+class Size(IntEnum):
+    SMALL = 0
+    MEDIUM = 1
+    LARGE = 2
+
+
+@dataclass
+class Job(Generic[T]):
+    work: Callable[[], T]
+    memory: int
+    """An upper estimate of the bytes that `work` takes."""
+    size: Size
+
+    def run(self) -> T:
+        """Do the work, once. The decoded photo is freed before its memory is lent to another."""
+        try:
+            return self.work()
+        except Exception as error:
+            cause: BaseException | None = error
+            while cause:
+                traceback.clear_frames(cause.__traceback__)
+                cause = cause.__context__
+            raise
+        finally:
+            del self.work
+            if self.size == Size.LARGE:
+                give_back()
+
+
+@dataclass
+class _Lane:
+    reserve: int
+    executor: ThreadPoolExecutor
+    waiting: deque[tuple[int, asyncio.Future[None]]] = field(default_factory=deque)
+    running: list[int] = field(default_factory=list)
+    """The memory of each job that has a thread."""
+
+    def borrowed(self, more: int = 0) -> int:
+        return max(0, sum(self.running) + more - self.reserve)
+
+
+class Scheduler:
+    def __init__(self, threads: int, memory: int, metrics: Metrics) -> None:
+        self.threads = threads
+        reserves = (memory // 8, memory // 8, 0)
+        self._lanes = [_Lane(size, ThreadPoolExecutor(threads, "upright")) for size in reserves]
+        self._shared = memory - sum(reserves)
+        self._depth = metrics.queue_depth
+        self._waits = metrics.stages.labels("queue")
+
+    async def run(self, job: Job[T], departure: Departure) -> T:
+        """Run `job` in its turn, unless its client leaves first."""
+        lane, loop, queued = self._lane_for(job), asyncio.get_running_loop(), perf_counter()
+        turn: asyncio.Future[None] = loop.create_future()
+        lane.waiting.append((job.memory, turn))
+        self._start_what_fits()
+        try:
+            if not turn.done():
+                with self._depth.track_inprogress():
+                    await asyncio.wait((turn, departure), return_when=asyncio.FIRST_COMPLETED)
+            if departure.done():
+                raise ClientGone
+            self._waits.observe(perf_counter() - queued)
+            return await loop.run_in_executor(lane.executor, job.run)
+        finally:
+            if turn.done():
+                lane.running.remove(job.memory)
+            else:
+                lane.waiting.remove((job.memory, turn))
+            self._start_what_fits()
+
+    def _lane_for(self, job: Job[T]) -> _Lane:
+        """A job that outgrows its lane's reserve moves up, or it would hold up those behind it."""
+        if job.memory > self._shared:
+            raise TooMuchMemory(
+                f"This work needs about {job.memory // MIB:,} MiB of memory, and the service has "
+                f"{self._shared // MIB:,} MiB for one photo. Send a smaller copy, or give the "
+                "service more (UPRIGHT_MEMORY, UPRIGHT_DECODE_MEMORY)."
+            )
+        fitting = (lane for lane in self._lanes[job.size :] if job.memory <= lane.reserve)
+        return next(fitting, self._lanes[-1])
+
+    def _start_what_fits(self) -> None:
+        """Larger jobs have first call on the shared memory, or smaller ones would starve them."""
+        free = self._shared - sum(lane.borrowed() for lane in self._lanes)
+        for lane in reversed(self._lanes):
+            while lane.waiting and len(lane.running) < self.threads:
+                memory, turn = lane.waiting[0]
+                loan = lane.borrowed(memory) - lane.borrowed()
+                if loan > free:
+                    free = 0
+                    break
+                free -= loan
+                lane.waiting.popleft()
+                lane.running.append(memory)
+                turn.set_result(None)

@@ -1,0 +1,190 @@
+"""What each call sends and how its answer is read, apart from any waiting.
+
+A call is a generator. It yields a request and is sent the response, or it yields a pause.
+"""
+
+import io
+import json
+import random
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import httpx
+from pydantic import TypeAdapter
+
+from upright.errors import BadOption, ServiceError, UprightError
+from upright.options import FixOptions, Options
+from upright.photo.source import Limits, Source, read_bytes
+from upright.result import Fixed, ImageInfo, Result
+
+if TYPE_CHECKING:
+    from upright.model.card import Card
+
+
+class Pause(NamedTuple):
+    seconds: float
+
+
+T = TypeVar("T")
+Step = httpx.Request | Pause
+Call = Generator[Step, httpx.Response, T]
+
+_BATCH_BYTES = 32 << 20
+_FIXED = TypeAdapter(Fixed)
+
+
+class _Upload(NamedTuple):
+    data: bytes
+    original: ImageInfo | None = None
+    """What a picture was, if it had to be encoded."""
+
+    def result(self, answer: object) -> Result:
+        result = Result.model_validate(answer)
+        return result.model_copy(update={"image": self.original}) if self.original else result
+
+
+@dataclass(frozen=True)
+class Calls:
+    build_request: Callable[..., httpx.Request]
+    address: str
+    patience: float
+    limits: Limits
+
+    def analyze(self, source: Source, options: Options) -> Call[Result]:
+        upload, query = _upload(source, self.limits), _query(options, Options)
+        response = yield from self._request("POST", "v1/analyze", params=query, content=upload.data)
+        with self._reading():
+            return upload.result(response.json())
+
+    def analyze_batch(
+        self, sources: Iterable[Source], batch_size: int, options: Options
+    ) -> Call[list[Result | UprightError]]:
+        if isinstance(sources, str | bytes):
+            raise BadOption("sources: pass a list of photos; `analyze` takes a single one")
+        answers: dict[int, Result | UprightError] = {}
+        batch: dict[int, _Upload] = {}
+        for index, source in enumerate(sources):
+            try:
+                upload = _upload(source, self.limits)
+            except UprightError as error:
+                answers[index] = error
+                continue
+            size = sum(len(each.data) for each in (upload, *batch.values()))
+            if batch and (len(batch) >= batch_size or size > _BATCH_BYTES):
+                answers |= yield from self._batch(batch, options)
+                batch = {}
+            batch[index] = upload
+        if batch:
+            answers |= yield from self._batch(batch, options)
+        return [answers[index] for index in range(len(answers))]
+
+    def fix(self, source: Source, options: FixOptions) -> Call[Fixed]:
+        response = yield from self._request(
+            "POST",
+            "v1/fix",
+            params=_query(options, FixOptions),
+            content=read_bytes(source, self.limits),
+            headers={"Accept": "multipart/form-data"},
+        )
+        with self._reading():
+            answer, data = _fields(response)
+            return _FIXED.validate_python({**json.loads(answer), "data": data})
+
+    def card(self) -> Call["Card"]:
+        from upright.model.card import Card
+
+        response = yield from self._request("GET", "v1/model")
+        with self._reading():
+            return Card.model_validate_json(response.content, extra="ignore")
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Round the sending of a request."""
+        try:
+            yield
+        except httpx.RequestError as error:
+            raise ServiceError(
+                f"No answer from {self.address} ({str(error) or type(error).__name__}). "
+                "Check the address, and that the service is running."
+            ) from error
+
+    def _batch(
+        self, batch: dict[int, _Upload], options: Options
+    ) -> Call[dict[int, Result | UprightError]]:
+        files = [("files", (str(index), upload.data)) for index, upload in batch.items()]
+        query = _query(options, Options)
+        response = yield from self._request("POST", "v1/analyze/batch", params=query, files=files)
+        with self._reading():
+            return {
+                index: _error(entry["error"]) if "error" in entry else each.result(entry["result"])
+                for (index, each), entry in zip(batch.items(), response.json(), strict=True)
+            }
+
+    def _request(self, method: str, route: str, **parts: Any) -> Call[httpx.Response]:
+        deadline = time.monotonic() + self.patience
+        while not (response := (yield self.build_request(method, route, **parts))).is_success:
+            advice = response.headers.get("Retry-After", "")
+            # Spread out, so that clients refused together do not return together.
+            seconds = (int(advice) if advice.isdecimal() else 1) + random.uniform(0.01, 0.25)
+            if response.status_code != 503 or time.monotonic() + seconds > deadline:
+                with self._reading(f" (HTTP {response.status_code} {response.reason_phrase})"):
+                    refusal = _error(response.json())
+                raise refusal
+            yield Pause(seconds)
+        return response
+
+    @contextmanager
+    def _reading(self, status: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ServiceError(
+                f"The answer from {self.address}{status} is not Upright's. "
+                "Check the address, and any proxy in between."
+            ) from error
+
+
+def _upload(source: Source, limits: Limits) -> _Upload:
+    if not hasattr(type(source), "__array_interface__"):  # Neither array nor PIL image.
+        return _Upload(read_bytes(source, limits))
+
+    from PIL import ExifTags, Image
+
+    from upright.photo.decode import open_photo
+
+    photo, exif, png = open_photo(source, limits), Image.Exif(), io.BytesIO()
+    if photo.from_camera:  # All that `prior_upright="auto"` asks of the metadata.
+        exif[ExifTags.Base.Orientation] = 1
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.ExposureTime] = 1
+    pixels = photo.pixels(max(photo.width, photo.height))
+    Image.fromarray(pixels).save(png, "PNG", compress_level=1, exif=exif)
+    return _Upload(png.getvalue(), ImageInfo.model_validate(photo, from_attributes=True))
+
+
+def _query(options: Options, route: type[Options]) -> dict[str, Any]:
+    """The options that were given, or whose defaults are not those of the `route`."""
+    query = {}
+    for name, declared in route.model_fields.items():
+        value = getattr(options, name)
+        if value != declared.default or (value is not None and name in options.model_fields_set):
+            query[name] = ",".join(map(str, value)) if isinstance(value, tuple) else value
+    if "prior_upright" in query and options.prior_upright is None:  # A query cannot say null.
+        query["prior_upright"] = 1 / options.turns
+    return query
+
+
+def _fields(response: httpx.Response) -> list[bytes]:
+    """The content of each field of the service's form."""
+    boundary = response.headers["Content-Type"].split("boundary=")[1]
+    fields = response.content.split(f"--{boundary}".encode())[1:-1]
+    return [field[field.index(b"\r\n\r\n") + 4 : -2] for field in fields]
+
+
+def _error(problem: dict[str, Any]) -> UprightError:
+    kinds = {kind.code: kind for kind in UprightError.__subclasses__()}
+    error = kinds.get(problem["code"], UprightError)(problem["detail"])
+    error.code, error.status = problem["code"], problem.get("status", error.status)
+    return error

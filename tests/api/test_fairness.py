@@ -1,0 +1,135 @@
+"""Slow clients and large photos never shut small ones out."""
+
+import asyncio
+
+import pytest
+
+from tests.api.harness import direct, problem, until
+from tests.support import encode
+from upright.api.settings import MIB
+
+pytestmark = pytest.mark.anyio
+MEDIUM_WIDTH, LARGE_WIDTH = 2000, 2001
+
+
+@pytest.fixture(scope="module")
+def medium(portrait):
+    return encode(portrait.resize((MEDIUM_WIDTH, 1500), 0), quality=30)
+
+
+@pytest.fixture(scope="module")
+def large(portrait):
+    """Few bytes, and much work."""
+    return encode(portrait.resize((LARGE_WIDTH, 1500), 0), quality=30)
+
+
+@pytest.fixture
+def held(held):
+    """The large photo needs 300 MiB, and any other 20 MiB."""
+    held.memory_needed = lambda photo, _: (300 if photo.width == LARGE_WIDTH else 20) * MIB
+    return held
+
+
+def post(client, photo):
+    return client.begin(len(photo), photo)
+
+
+async def statuses(posts):
+    return [(await each.response()).status_code for each in posts]
+
+
+@pytest.mark.parametrize("declared", [1000, 128 * MIB])
+async def test_uploads_that_hardly_move_hold_only_what_they_sent(analyzer, photo, declared):
+    async with direct(analyzer, upload_memory="256MiB", max_requests=2) as client:
+        slow = [client.begin(declared, b"x" * 100) for _ in range(200)]
+        await client.reaches("upload_bytes", 200 * 100)
+        assert await statuses([post(client, photo)]) == [200]
+        assert not any(each.answered for each in slow)
+
+
+async def test_slow_transfers_give_way_only_when_memory_is_short(analyzer, portrait):
+    scan = encode(portrait.resize((700, 700)), "BMP")  # 1.47 MB, and large ones may fill 4.5 MB.
+    async with direct(analyzer, upload_memory="6MB") as client:
+        unread = client.begin(len(scan), scan, "/v1/fix?rotate_clockwise=0", reads=False)
+        await until(lambda: unread.answered)
+        greater, lesser = (client.begin(1_500_000, bytes(size)) for size in (1_400_000, 1_300_000))
+        assert problem(await post(client, scan).response()) == (503, "busy")  # None is slow yet.
+        await asyncio.sleep(1.1)
+
+        assert await statuses([post(client, scan)]) == [200]
+        assert unread.task.done() and not greater.answered
+        assert await statuses([post(client, scan + bytes(1_000_000))]) == [200]
+        assert problem(await greater.response()) == (503, "busy")
+        assert not lesser.answered
+        assert await client.metric("upload_bytes") == 1_300_000
+
+
+async def test_large_uploads_leave_memory_for_small_ones(held, photo, medium):
+    held.least_width, padded = MEDIUM_WIDTH, medium.ljust(1_500_000, b"\0")
+    async with direct(held, upload_memory="4MB") as client:
+        posts = [post(client, padded) for _ in range(3)]
+        assert await statuses([posts[2], post(client, photo)]) == [503, 200]
+
+
+async def test_small_work_passes_large_work_that_runs_or_waits(held, photo, medium, large):
+    held.least_width = LARGE_WIDTH
+    async with direct(held, threads=2, decode_memory="500MiB", max_requests=8) as client:
+        posts = [post(client, large) for _ in range(6)]
+        await client.reaches("queue_depth", 5)
+        assert await statuses([post(client, large), post(client, photo)]) == [503, 200]
+        posts.pop().leave()
+        await client.reaches("requests_in_flight", 5)
+        assert await statuses([post(client, medium)]) == [200]
+        held.least_width = MEDIUM_WIDTH
+        posts.append(post(client, medium))
+        await until(lambda: MEDIUM_WIDTH in held.calls)
+        assert await statuses([post(client, photo)]) == [200]
+        held.released.set()
+        assert await statuses(posts) == [200] * 6
+
+
+@pytest.mark.parametrize(("memory", "at_once"), [("500MiB", 1), ("800MiB", 2), ("9GiB", 3)])
+async def test_as_many_photos_run_together_as_fit(held, large, memory, at_once):
+    async with direct(held, threads=3, decode_memory=memory) as client:
+        posts = [post(client, large) for _ in range(4)]
+        await client.reaches("stage_seconds_count", at_once, stage="queue")
+        await client.reaches("queue_depth", 4 - at_once)
+        held.released.set()
+        assert await statuses(posts) == [200] * 4
+
+
+async def test_small_work_cannot_starve_large_work_of_memory(held, photo, large):
+    async with direct(held, threads=8, decode_memory="400MiB") as client:
+        posts = [post(client, photo) for _ in range(3)]  # One more than their reserve holds.
+        await until(lambda: len(held.calls) == 3)
+        posts.append(post(client, large))
+        await client.reaches("queue_depth", 1)
+        posts.append(post(client, photo))
+        await client.reaches("queue_depth", 2)
+        held.released.set()
+        assert await statuses(posts) == [200] * 5
+
+
+async def test_overload_is_refused_before_the_body_while_health_answers(held, photo):
+    async with direct(held, threads=1, max_requests=3) as client:
+        admitted = [post(client, photo) for _ in range(3)]
+        await client.reaches("queue_depth", 2)
+        refusal = await client.begin(len(photo)).response()
+        assert problem(refusal) == (503, "busy")
+        assert refusal.headers["retry-after"] == "1"
+        assert (await client.get("/healthz")).status_code == 200
+        held.released.set()
+        assert await statuses(admitted) == [200] * 3
+        assert await statuses([post(client, photo)]) == [200]
+
+
+async def test_work_for_a_client_that_has_gone_is_dropped(held, photo):
+    async with direct(held, threads=1) as client:
+        first, second = post(client, photo), post(client, photo)
+        await client.reaches("queue_depth", 1)
+        second.leave()
+        await client.reaches("refusals_total", 1, code="client_gone")
+        assert await client.metric("upload_bytes") == len(photo)
+        held.released.set()
+        assert await statuses([first]) == [200]
+        assert len(held.calls) == 1
