@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.photo.test_dropped import signed
 from tests.support import encode, turned
 
 
@@ -51,3 +52,15 @@ def test_the_report_explains_its_threshold_and_points_to_review(cli, put):
     text = Path("sheet.html").read_text()
     assert "threshold of <b>99.5%</b>" in text
     assert "upright review &#x27;my copies&#x27;" in text
+
+
+def test_a_signed_photo_is_left_alone_unless_its_turn_is_chosen(cli, put, portrait):
+    put("a.jpg", data := signed(turned(portrait, 90), "JPEG"))
+    ran = told(cli, "a.jpg", "-o", "out")
+    assert (ran.status, ran.err) == (0, "1 photo: 1 left alone.\n")
+    assert all(words in ran.out for words in ("Content Credentials", "--rotate-clockwise"))
+    assert Path("out/a.jpg").read_bytes() == data
+
+    ran = told(cli, "a.jpg", "--in-place", "--rotate-clockwise", 90, "--json")
+    assert ran.rows[0]["dropped"] == ["valid Content Credentials"]
+    assert "Dropped: valid Content Credentials (1 file)." in ran.err

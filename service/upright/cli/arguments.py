@@ -59,7 +59,7 @@ def _batch(parser: ArgumentParser, given: dict[str, Any], kind: type[Options]) -
         return Batch(options=kind.parse(chosen), limits=limits, **given)
     except BadOption as error:
         causes = (cause.partition(":") for cause in str(error).split("; "))
-        parser.error("; ".join(f"{_flag(name)}:{why}" for name, _, why in causes))
+        parser.error("; ".join(f"{flag(name)}:{why}" for name, _, why in causes))
 
 
 def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
@@ -140,7 +140,7 @@ def _add_run_flags(parser: ArgumentParser) -> None:
     _add_model(engine)
     for name, default in vars(DEFAULT_LIMITS).items():
         text = f"refuse larger photos (default: {default:,})"
-        add(_flag(name), type=_positive, default=default, metavar="N", help=text)
+        add(flag(name), type=_positive, default=default, metavar="N", help=text)
 
 
 def _add_model(parser: Any) -> None:
@@ -154,18 +154,18 @@ def _add_options(parser: ArgumentParser, kind: type[Options]) -> None:
         if field.default is not None:
             text += f" Default: {str(field.default).lower()}."
         if name in _SWITCHES:
-            group.add_argument(_flag(name), action="store_true", default=SUPPRESS, help=text)
+            group.add_argument(flag(name), action="store_true", default=SUPPRESS, help=text)
             group.add_argument(
-                _flag(f"no_{name}"),
+                flag(f"no_{name}"),
                 dest=name,
                 action="store_false",
                 default=SUPPRESS,
-                help=f"The same as {_flag(name)} false.",
+                help=f"The same as {flag(name)} false.",
             )
         else:
             choices = list(dict.fromkeys(_choices(field.annotation)))
             metavar = f"{{{','.join(choices)}}}" if len(choices) > 1 else choices[0]
-            group.add_argument(_flag(name), default=SUPPRESS, metavar=metavar, help=text)
+            group.add_argument(flag(name), default=SUPPRESS, metavar=metavar, help=text)
 
 
 def _choices(annotation: object) -> list[str]:
@@ -182,8 +182,8 @@ def _with_plain_switches(words: Sequence[str]) -> list[str]:
     rest, plain = deque(words), []
     while rest:
         word = rest.popleft()
-        flag, equals, value = word.partition("=")
-        if flag in map(_flag, _SWITCHES):
+        name, equals, value = word.partition("=")
+        if name in map(flag, _SWITCHES):
             if (
                 not equals
                 and rest
@@ -192,12 +192,12 @@ def _with_plain_switches(words: Sequence[str]) -> list[str]:
             ):
                 value = rest.popleft()
             if value.lower() in _BOOLEANS:
-                word = flag if _BOOLEANS[value.lower()] else f"--no-{flag[2:]}"
+                word = name if _BOOLEANS[value.lower()] else f"--no-{name[2:]}"
         plain.append(word)
     return plain
 
 
-def _flag(name: str) -> str:
+def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 

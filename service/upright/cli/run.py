@@ -19,7 +19,7 @@ from upright.library import files, journal, output
 from upright.library.apply import Copier
 from upright.library.faults import Fault
 from upright.library.plan import Planner
-from upright.library.search import PHOTO_EXTENSIONS, Entry, Found, find_photos
+from upright.library.search import PDF, PHOTO_EXTENSIONS, Entry, Found, find_photos
 from upright.options import FixOptions
 
 
@@ -72,7 +72,7 @@ def _find(batch: Batch) -> Found:
         batch.paths,
         [folder for folder, _ in folders],
         by_target=batch.in_place,
-        extensions=PHOTO_EXTENSIONS | ({".pdf"} if batch.pdf else set()),
+        extensions=PHOTO_EXTENSIONS | ({PDF} if batch.pdf else set()),
     )
     for folder, places in folders:
         found.entries = output.with_distinct_names(found.entries, folder, places)

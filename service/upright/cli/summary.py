@@ -8,7 +8,7 @@ from upright.cli.outcome import Answer, Group, Outcome, group_of
 from upright.cli.request import Batch
 from upright.library.companions import extension
 from upright.library.output import left_behind
-from upright.library.search import Found
+from upright.library.search import PDF, Found
 
 
 def counted(number: int, noun: str) -> str:
@@ -85,7 +85,7 @@ class Summary:
             yield f"{counted(len(self.not_copied), 'other file')} not copied."
         elif self._found.skipped and not self._batch.output:
             yield f"{counted(len(self._found.skipped), 'other file')} skipped."
-        if pdfs := sum(extension(path) == ".pdf" for path in self._found.skipped):
+        if pdfs := sum(extension(path) == PDF for path in self._found.skipped):
             yield f"Pass --pdf to include {counted(pdfs, 'PDF')}."
 
     def _changes(self) -> Iterator[str]:

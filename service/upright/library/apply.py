@@ -108,11 +108,11 @@ def to_sidecar(
     """Leave the photo as it is. `for_faces` writes a sidecar even if no turn is needed."""
     original, path = plan.original, Path(plan.original.entry.path)
     files.regular_status(path)
-    if (len(plan.turns) > 1 or result.image.format == "PDF") and any(plan.turns):
+    if result.pages and any(plan.turns):
         raise FileRefused("a sidecar cannot turn pages; use --in-place or --output")
     degrees = plan.turns[0] if plan.chosen or plan.turns[0] else None
     sidecar = Sidecar.of(original.entry).correcting(
-        original.photo, result, degrees, for_faces=for_faces and len(plan.turns) == 1
+        original.photo, result, degrees, for_faces=for_faces and not result.pages
     )
     if sidecar.changes or _to_remember(plan):
         journal.check([sidecar])

@@ -24,11 +24,7 @@ def choose(
     A sequence gives each page its turn, and None says nothing about a page.
     """
     original = Original.read(entry, limits)
-    given = (
-        [degrees] * getattr(original.photo, "page_count", 1)
-        if isinstance(degrees, int)
-        else degrees
-    )
+    given = [degrees] * original.photo.page_count if isinstance(degrees, int) else degrees
     turns = tuple(turn or 0 for turn in given)
     last = last_change(original, run)
     settled = {page for page, turn in enumerate(given) if turn is not None}
@@ -36,7 +32,7 @@ def choose(
         raise BadOption("A choice needs a turn for at least one page.")
     if last:
         settled.update(range(len(turns)) if last.meaning.settled else last.meaning.pages)
-    corrected = correct(original.photo, turns[0] if len(turns) == 1 else turns, limits=limits)  # type: ignore[arg-type]
+    corrected = correct(original.photo, turns, limits=limits)
     some = tuple(sorted(settled)) if len(settled) < len(turns) else ()
     return apply.in_place(Plan(original, turns, *corrected, chosen=True, settled_pages=some), run)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from upright.errors import FileRefused, Signed
+from upright.errors import BadOption, FileRefused, Signed
 from upright.library.original import Original
 from upright.library.record import Meaning
 from upright.library.sidecar import Sidecar
@@ -81,6 +81,8 @@ class Planner:
         kept = () if chosen else memory.pages
         advice = _without(result, kept)
         turns = turns_of(advice, options.rotate_clockwise)
+        if len(turns) != (count := len(pages_of(result))):
+            raise BadOption(f"{len(turns)} turns were chosen, but the count of pages is {count}")
         plan = Plan(original, turns, original.data, settled_pages=kept)
         if chosen:
             plan = replace(plan, chosen=True, remembered=not given)

@@ -22,6 +22,7 @@ PHOTO_EXTENSIONS = frozenset({
     ".hif", ".pbm", ".pgm", ".ppm", ".pnm",
 })
 # fmt: on
+PDF = ".pdf"
 SYSTEM_FOLDERS = frozenset(
     {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
 )
@@ -183,10 +184,10 @@ def _is_photo(file: os.DirEntry[str], extensions: Collection[str]) -> bool:
         if _EXTENSION.search(file.name):
             return False
 
-        from upright.photo.containers import container_of
+        from upright.photo.containers import container_of, is_pdf
 
         with Path(file).open("rb") as opened:
-            container_of(opened.read(64))
+            container_of(head := opened.read(64))
     except (OSError, UnsupportedFormat):
         return False
-    return True
+    return PDF in extensions or not is_pdf(head)
