@@ -39,8 +39,7 @@ class SmallNetwork(nn.Module):
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         scaled = (pixels.float().permute(0, 3, 1, 2) - 114) / 58
         features = self.tuned(self.fixed(scaled)).mean((2, 3))
-        logits = self.head(functional.dropout(features, 0.2, self.training))
-        return functional.log_softmax(logits.float(), 1)
+        return functional.log_softmax(self.head(features).float(), 1)
 
 
 def build_small(lessons: Lessons, earlier: bytes | None, recipe: Recipe, steps: Steps) -> bytes:
@@ -62,7 +61,7 @@ def build_small(lessons: Lessons, earlier: bytes | None, recipe: Recipe, steps: 
         network,
         batch_loss,
         steps=recipe.scene_steps,
-        learning_rate=7e-4,
+        learning_rate=3e-4 if earlier else 7e-4,
         checkpoint=steps.given(settings, digest(earlier or b"")).path("small", ".pt"),
         seed=recipe.seed,
     )
