@@ -21,7 +21,7 @@ test-networks: .venv/.networks
 	.venv/bin/python -m pytest tests/training/test_networks.py
 
 # Needs the evaluation photos and the peer in ../shared/data.
-bench: .venv/.test
+bench: .venv/.networks
 	OPENBLAS_NUM_THREADS=1 .venv/bin/python -m benchmarks.speed
 	.venv/bin/python -m benchmarks.http_speed
 	.venv/bin/python -m benchmarks.cli_speed --photos ../shared/data/everyday

@@ -1,9 +1,10 @@
-"""The other ways to do this job: a face detector at four turns, on the product's own decode."""
+"""The other ways to do this job, each on the product's own reduced decode."""
 
+import io
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -11,11 +12,14 @@ import numpy as np
 from model_build.data.yunet import YuNet
 from model_build.evaluation.trials import Judge, Opinion
 from upright.arrays import Floats, Pixels
+from upright.model.runtime import Network
 from upright.photo.decode import open_photo
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize, to_grey, to_rgb
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+GATHERED = DATA.parents[1] / "evaluation"
+"""The evaluation sets that are copied out of other repositories."""
 SIDE = 320
 
 
@@ -57,3 +61,20 @@ def haar() -> Judge:
         return faces[np.argsort(-faces[:, 4])]
 
     return partial(_judge, detect)
+
+
+def resnext() -> Callable[[bytes], object]:
+    """ResNeXt-50 at 224 px, as check_orientation runs it. Its weights are random: time it only."""
+    import timm
+    import torch
+
+    onnx, shape = io.BytesIO(), (1, 3, 224, 224)
+    model = timm.create_model("resnext50_32x4d", num_classes=4).eval()
+    torch.onnx.export(model, (torch.zeros(shape),), cast(Any, onnx), dynamo=False)
+    network = Network(onnx.getvalue())
+
+    def judge(data: bytes) -> object:
+        pixels = to_rgb(resize(open_photo(data).pixels(224), 224, 224))
+        return network(pixels.transpose(2, 0, 1)[None] / np.float32(255))
+
+    return judge

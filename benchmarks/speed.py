@@ -20,9 +20,10 @@ from benchmarks import peers
 from benchmarks.photos import enlarged, spread, tiled, turned_photos
 from model_build.evaluation.trials import svm_layers_alone
 from upright.analysis.analyzer import Analyzer
-from upright.options import Options
+from upright.options import FixOptions, Options
 
 _BLOCK, _ROUNDS = 20, 3
+_STAGES = "decode", "prints", "scene", "text", "faces", "large", "answer"
 
 
 def race(runners: Sequence[Callable[[bytes], object]], photos: Sequence[bytes]) -> list[float]:
@@ -40,27 +41,33 @@ def race(runners: Sequence[Callable[[bytes], object]], photos: Sequence[bytes]) 
     return list(np.median(seconds, 0) * 1000 / len(photos))
 
 
-def stages(analyzer: Analyzer, photos: Sequence[bytes], *, faces: bool) -> str:
+def stages(analyzer: Analyzer, options: Options, photos: Sequence[bytes]) -> str:
     total: Counter[str] = Counter()
     for photo in photos:
-        total.update(analyzer.analyze_timed(photo, Options.parse({"faces": faces}))[1])
-    names = "decode", "scene", "faces", "answer"
-    return " | ".join(f"{1000 * total[name] / len(photos):.2f}" for name in names)
+        total.update(analyzer.analyze_timed(photo, options)[1])
+    return " | ".join(f"{1000 * total[name] / len(photos):.2f}" for name in _STAGES)
 
 
-def against_the_peer(analyzer: Analyzer, count: int) -> None:
-    two_layers = Analyzer(svm_layers_alone(analyzer.model))
-    ways = {"faces and verdict": (analyzer, True), "`faces=false`": (analyzer, False)}
-    ways["layers 1 and 2 alone"] = two_layers, True
-    print("| Photos | Work | YuNet, ms | Upright, ms | Ratio | decode | scene | faces | answer |")
-    print("|---" * 9 + "|")
+def against_the_peers(analyzer: Analyzer, count: int) -> None:
+    ways = {
+        "Faces and verdict": (analyzer, Options()),
+        "`faces=false`": (analyzer, Options(faces=False)),
+        "`fix`'s defaults": (analyzer, FixOptions()),
+        "Layers 1 and 2 alone": (Analyzer(svm_layers_alone(analyzer.model)), Options()),
+    }
+    print(f"| Photos | Work | YuNet, ms | Upright, ms | Ratio | {' | '.join(_STAGES)} |")
+    print("|---" * (5 + len(_STAGES)) + "|")
+    runners = [partial(each.analyze, options=options) for each, options in ways.values()]
     for name in ("fddb", "everyday"):
         photos = turned_photos(peers.DATA / name, count)
-        runners = [partial(each.analyze, faces=faces) for each, faces in ways.values()]
         peer, *ours = race([peers.yunet(), *runners], photos)
-        for (work, (each, faces)), ms in zip(ways.items(), ours, strict=True):
-            parts = stages(each, photos, faces=faces)
+        for (work, way), ms in zip(ways.items(), ours, strict=True):
+            parts = stages(*way, photos)
             print(f"| {name} | {work} | {peer:.2f} | {ms:.2f} | {peer / ms:.2f}x | {parts} |")
+    peer, ms = race([peers.resnext(), runners[2]], photos)
+    print(
+        f"\nEveryday, `fix`'s defaults: {ms:.1f} ms. ResNeXt-50: {peer:.1f} ms, {peer / ms:.1f}x."
+    )
 
 
 def draft(data: bytes) -> None:
@@ -108,7 +115,8 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(0)
     analyzer = Analyzer(arguments.model)
-    against_the_peer(analyzer, arguments.photos)
+    analyzer.warm_up()
+    against_the_peers(analyzer, arguments.photos)
     large_photos(analyzer)
     hard_pictures(analyzer)
 

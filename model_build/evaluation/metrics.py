@@ -78,7 +78,9 @@ def summarise(trials: Sequence[Trial]) -> dict[str, float]:
         "verdict_calibration_error": calibration_error(confidence, right),
     }
     if labelled := annotated(trials):
-        for needed in range(4):
+        false, found = face_curve(labelled)
+        figures["faces_found"] = found[false <= 0.1][-1]
+        for needed in sorted({trial.needed for trial in labelled}):
             false, found = face_curve([trial for trial in labelled if trial.needed == needed])
             figures[f"faces_found_at_0.1_false_turn_{90 * needed}"] = found[false <= 0.1][-1]
         probabilities, true = faces(labelled)

@@ -1,4 +1,4 @@
-"""Shows each photo to a judge at all four turns, and records what it says."""
+"""Shows each photo to a judge turned and saved again, and records what it says."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +18,7 @@ from upright.options import FixOptions, Options
 from upright.photo.orientation import Orientation
 from upright.photo.resample import to_rgb
 
+EVERY_TURN = range(4)
 _MAX_SIDE = 2000
 """Larger photos are reduced, which leaves the analysis as it is: it needs no more."""
 _CHANGES: dict[str | None, Callable[[Pixels, np.random.Generator], Pixels]] = {
@@ -86,10 +87,9 @@ def run_trials(
     judge: Judge,
     examples: Sequence[Example],
     condition: str | None = None,
-    *,
-    every_turn: bool = True,
+    turns: Sequence[int] | None = EVERY_TURN,
 ) -> list[Trial]:
-    """Without `every_turn`, each photo is shown once, at the turn after the last one's."""
+    """Without `turns`, each photo is shown once, at the turn after the last one's."""
     trials, exif = [], _camera_exif() if condition == "from-a-camera" else b""
     for index, photo in read_photos([example.path for example in examples], "photos", _MAX_SIDE):
         example, pixels = examples[index], photo.pixels(_MAX_SIDE)
@@ -97,7 +97,7 @@ def run_trials(
         if condition in _CHANGES:
             pixels = _CHANGES[condition](to_rgb(pixels), np.random.default_rng(index))
         border = (pixels.shape[1] - inner) / 2
-        for needed in range(4) if every_turn else [index % 4]:
+        for needed in turns or [index % 4]:
             opinion, turn = judge(saved_turned(pixels, needed, exif)), Orientation(needed)
             graded = example.labelled and opinion.lists_faces and condition != "on-a-bed"
             size = turn.size(pixels.shape[1], pixels.shape[0])

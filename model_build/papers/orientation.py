@@ -71,7 +71,7 @@ def orient_photos(
 
 
 def _judge(system: Model, examples: Sequence[Example]) -> Arrays:
-    trials = run_trials(model_judge(system), examples, every_turn=False)
+    trials = run_trials(model_judge(system), examples, turns=None)
     arrays = {name: np.array(value) for name, value in metrics.summarise(trials).items()}
     arrays["verdicts"] = np.array(metrics.trade_off(*metrics.verdicts(trials))) / len(trials)
     if labelled := metrics.annotated(trials):

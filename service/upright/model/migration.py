@@ -14,7 +14,7 @@ def _from_format_1(old: Fields) -> Fields:
 
     The stages are those that it ran for a verdict without a list of faces.
     """
-    card = old | {"format_version": 2}
+    card: Fields = {**old, "format_version": 2}
     looks, fusion = card.pop("looks", []), card.pop("fusion")
     names = [f"view {number + 1}" for number in range(len(looks))]
 
