@@ -44,9 +44,12 @@ class LargeNetwork(nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         grid = self.patches((pixels.float().permute(0, 3, 1, 2) - 114) / 58)
-        grid = grid + functional.interpolate(self.places, grid.shape[2:], mode="bicubic")
+        # Bicubic resizing as two products, which ONNX Runtime does far more quickly.
+        sizes = grid.shape[2], _GRID
+        resizing = functional.interpolate(torch.eye(_GRID)[None, None], sizes, mode="bicubic")[0, 0]
+        grid = grid + resizing @ (self.places @ resizing.transpose(0, 1))
         prefix = self.prefix.expand(grid.shape[0], -1, -1)
-        tokens = self.norm(self.blocks(torch.cat([prefix, grid.flatten(2).mT], 1)))
+        tokens = self.norm(self.blocks(torch.cat([prefix, grid.flatten(2).transpose(1, 2)], 1)))
         cells = tokens[:, self.prefix.shape[1] :].reshape(grid.permute(0, 2, 3, 1).shape)
         ramp = (torch.arange(grid.shape[2])[:, None] + 0.5) / grid.shape[2] * 4 - 2
         rows, columns = cells.mean(2), cells.mean(1)
