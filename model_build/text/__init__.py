@@ -1,0 +1,1 @@
+"""Draws pages, and trains the network that reads which way writing runs."""

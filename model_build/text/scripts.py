@@ -1,0 +1,119 @@
+"""The scripts that pages are drawn in: their languages, and their fonts among Debian's."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from model_build.data.annotations import BadData
+
+_FONTS = Path("/usr/share/fonts")
+
+
+@dataclass(frozen=True)
+class Script:
+    """Fonts are patterns of file names, separated by spaces. Each is drawn equally often."""
+
+    name: str
+    languages: str
+    """The locales whose message catalogues give the words. With none, letters are drawn by lot."""
+    fonts: str
+    held_out_fonts: str
+    """Families that training never sees."""
+    hands: str = ""
+    """Fonts that resemble handwriting."""
+    held_out_hands: str = ""
+    square: bool = False
+    """Its signs fill squares, and may be set in columns."""
+
+
+_EUROPEAN = (
+    "NotoSans-* NotoSerif-* DejaVuSans* DejaVuSerif* LiberationSans-* LiberationSerif-* "
+    "LiberationMono-* FreeSerif* FreeMono* Roboto* OldStandard-* NimbusSans* C059-* P052-* "
+    "URWGothic-* URWBookman-*"
+)
+_EUROPEAN_HELD_OUT = "OpenSans-* LinLibertine_R[.IZ]* LinBiolinum_R*"
+_ITALICS = "Z003-* NotoSerif-Italic* OldStandard-Italic* LiberationSerif-Italic*"
+_NOTO_CJK = "NotoSansCJK-* NotoSerifCJK-*"
+
+KNOWN = (
+    Script(
+        "Latin",
+        "en_GB en_CA de fr es pl vi",
+        f"{_EUROPEAN} GNUTypewriter* OCRB.otf ComicNeue-* NimbusMonoPS-* LiberationSans-*",
+        f"{_EUROPEAN_HELD_OUT} PT[SFM][57]*",
+        "dkg* Breip* BecauseWe* DancingScript-* Ecolier-court* femkeklaver* Humor-Sans* Kristi* "
+        "Delphine* Z003-* kiloji.ttf",
+        "Rufscript* SteveHand* KaushanScript-*",
+    ),
+    Script("Cyrillic", "ru uk", _EUROPEAN, f"{_EUROPEAN_HELD_OUT} PT[SFM][57]*", _ITALICS),
+    Script("Greek", "el", f"{_EUROPEAN} GFSDidot*", f"{_EUROPEAN_HELD_OUT} GFSNeohellenic*"),
+    Script(
+        "Arabic",
+        "ar fa",
+        "NotoNaskhArabic-* NotoSansArabic-* NotoKufiArabic-* Amiri-* DejaVuSans.ttf FreeSerif.ttf "
+        "ae_[AFKN]* ae_[PRST]*",
+        "KacstOne* Scheherazade-* Harmattan-*",
+        "NotoNastaliqUrdu-* Amiri-*Slanted*",
+    ),
+    Script(
+        "Hebrew",
+        "he",
+        "NotoSansHebrew-* NotoSerifHebrew-* FrankRuehlCLM-* Miriam*CLM-* KeterYG-* SimpleCLM-* "
+        "Shofar* DejaVuSans.ttf LiberationSans-* LiberationSerif-* FreeSans.ttf",
+        "DavidCLM-* HadasimCLM-* NachlieliCLM-*",
+    ),
+    Script(
+        "Devanagari",
+        "hi mr",
+        "NotoSansDevanagari-* NotoSerifDevanagari-* Lohit-Devanagari* Gargi* nakula* FreeSerif.ttf",
+        "AnnapurnaSIL-* Sarai*",
+    ),
+    Script(
+        "Chinese", "zh_CN zh_TW", f"{_NOTO_CJK} gkai00mp*", "gbsn00lp* wqy-microhei*", square=True
+    ),
+    Script("Japanese", "ja", f"{_NOTO_CJK} ipaexg*", "ipaexm* MTLmr3m*", "kiloji*", square=True),
+    Script(
+        "Korean",
+        "ko",
+        f"{_NOTO_CJK} UnBatang* UnDotum* UnGraphic* UnGungseo* UnDinaru*",
+        "NanumGothic* NanumMyeongjo* NanumSquare*",
+        "UnPilgi*",
+        square=True,
+    ),
+)
+
+
+def _in_noto(name: str, languages: str = "") -> Script:
+    fonts = f"NotoS*[sf]{name}-*"
+    return Script(name, languages, fonts, fonts)
+
+
+FOREIGN = (
+    *map(
+        _in_noto,
+        ("Thai", "Tamil", "Georgian", "Armenian", "Telugu", "Malayalam", "Myanmar", "Gujarati"),
+        ("th", "ta", "ka", "hy", "te", "ml", "my", "gu"),
+    ),
+    *map(_in_noto, ("Ethiopic", "Khmer", "Syriac", "Thaana", "Mongolian", "CanadianAboriginal")),
+    *map(_in_noto, ("Tifinagh", "Javanese", "Yi", "Vai", "OlChiki", "Glagolitic")),
+)
+"""The network learns to tell these from the known scripts, and not which way up they go."""
+UNSEEN = (
+    *map(
+        _in_noto,
+        ("Bengali", "Gurmukhi", "Kannada", "Sinhala", "Oriya", "Tibetan"),
+        ("bn", "pa", "kn", "si", "or", "dz"),
+    ),
+    *map(_in_noto, ("Lao", "Cherokee", "NKo", "Adlam")),
+)
+"""Kept out of training, to measure what happens with a script that the network never saw."""
+
+
+@cache
+def font_files(pattern: str) -> list[Path]:
+    files = sorted(
+        path for path in _FONTS.rglob(pattern) if path.suffix in (".ttf", ".otf", ".ttc")
+    )
+    if not files:
+        raise BadData(f"No font {pattern} in {_FONTS}. See docs/text.md.")
+    return files

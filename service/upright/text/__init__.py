@@ -1,0 +1,1 @@
+"""Reads which way the writing in a picture runs."""

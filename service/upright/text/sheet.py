@@ -1,0 +1,132 @@
+"""Where a picture has strokes, and the patches around them. Shared by training and serving."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, cast
+
+import cv2
+import numpy as np
+
+from upright.arrays import Flags, Pixels
+from upright.photo.resample import halve, resize, to_grey
+
+PATCH = 48
+"""The side of what the network sees, in pixels."""
+CELL = 4
+"""The side of a cell of the maps, in pixels of the overview."""
+_DECODES = 200, 512, 1024
+_MAX_OVERVIEW = 448
+_FAINT = 3
+"""A cell whose second differences average less than this many grey levels is blank."""
+_LEAST_INK = 0.02
+"""The `ink_share` that nearly every page reaches, and three photos in ten."""
+_ONE_CELL = np.ones((CELL, CELL), np.uint8)
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+Spot = tuple[int, int]
+"""The row and column of a cell."""
+
+
+class Decodable(Protocol):
+    """A photo, or a part of one."""
+
+    def pixels(self, long_side: int, /) -> Pixels: ...
+
+
+@dataclass(frozen=True)
+class View:
+    """The picture at `zoom` times the overview's size."""
+
+    pixels: Pixels
+    scale: int
+    """How many times the overview's size `pixels` are: `zoom`, or more."""
+    zoom: int
+
+    @property
+    def reach(self) -> int:
+        """The cells that a patch spans on each side of its middle one."""
+        return max(1, PATCH // (2 * CELL * self.zoom))
+
+    def cut(self, spots: Sequence[Spot], side: int = PATCH) -> Pixels:
+        """Grey squares, N x `side` x `side`, centred on `spots` as far as the edges allow."""
+        span, pixels = side * self.scale // self.zoom, self.pixels
+        if min(pixels.shape[:2]) < span:
+            down, across = (max(0, span - length + 1) // 2 for length in pixels.shape[:2])
+            padded = cv2.copyMakeBorder(pixels, down, down, across, across, cv2.BORDER_REPLICATE)
+            pixels = cast(Pixels, padded)
+        cell, squares = CELL * self.scale, []
+        for row, column in spots:
+            top = min(max(0, row * cell + (cell - span) // 2), pixels.shape[0] - span)
+            left = min(max(0, column * cell + (cell - span) // 2), pixels.shape[1] - span)
+            squares.append(pixels[top : top + span, left : left + span])
+        stacked = resize(to_grey(np.concatenate(squares)), side, side * len(spots))
+        return stacked.reshape(-1, side, side)
+
+
+class Sheet:
+    """A picture in grey, under 448 px long, with maps of its detail."""
+
+    def __init__(self, picture: Decodable) -> None:
+        self._picture = picture
+        grey = to_grey(picture.pixels(_DECODES[0]))
+        while max(grey.shape) >= _MAX_OVERVIEW and min(grey.shape) >= 2:
+            grey = halve(grey)
+        self.overview = grey
+        across, down = _sharpness(grey, 2, 0), _sharpness(grey, 0, 2)
+        self.strokes: Pixels = np.minimum(across, down)
+        """By cell. Writing is sharp in both directions, as rules and most outlines are not."""
+        self.busy: Flags = np.maximum(across, down) >= _FAINT
+        """By cell: not blank."""
+
+    def may_hold_writing(self) -> bool:
+        """A quick test, which spares most photos the network."""
+        return self.ink_share() >= _LEAST_INK
+
+    def ink_share(self) -> float:
+        """The share of the strokes' energy that stands on an even ground, as ink does on paper."""
+        grey = self.overview
+        if min(grey.shape) < CELL:
+            return 0.0
+        middles = np.s_[CELL // 2 : -1 : CELL, CELL // 2 : -1 : CELL]
+        light, dark = (
+            cv2.morphologyEx(extremes[middles], cv2.MORPH_GRADIENT, _NEIGHBOURS)
+            for extremes in (cv2.dilate(grey, _ONE_CELL), cv2.erode(grey, _ONE_CELL))
+        )
+        ink = cv2.addWeighted(self.strokes, 1, np.minimum(light, dark), -1.5, -2)
+        return cv2.norm(ink, cv2.NORM_L2SQR) / max(1, cv2.norm(self.strokes, cv2.NORM_L2SQR))
+
+    def views(self) -> Iterator[View]:
+        """The overview, then views twice as large in turn. Each is decoded only when asked for."""
+        yield View(self.overview, 1, 1)
+        zoom = 2
+        for side in _DECODES:
+            pixels = self._picture.pixels(side)
+            scale = round(max(pixels.shape[:2]) / max(self.overview.shape))
+            while zoom <= min(scale, 8):
+                yield View(pixels, scale, zoom)
+                zoom *= 2
+
+    def spots(self, view: View) -> Iterator[Spot]:
+        """The middles of patches that hardly overlap, from the one with the most strokes down."""
+        window = (2 * view.reach - 1) | 3
+        roots = np.sqrt(self.strokes, dtype=np.float32)
+        density = cv2.blur(roots, (window, window), borderType=cv2.BORDER_CONSTANT)
+        density *= cv2.dilate(self.strokes, _NEIGHBOURS) >= _FAINT
+        while density.flat[best := int(density.argmax())] > 0:
+            spot = divmod(best, density.shape[1])
+            yield spot
+            density[around(spot, view.reach * 5 // 3)] = 0
+
+
+def around(spot: Spot, reach: int) -> tuple[slice, slice]:
+    """The cells within `reach` of `spot`."""
+    row, column = spot
+    return np.s_[max(0, row - reach) : row + reach + 1, max(0, column - reach) : column + reach + 1]
+
+
+def _sharpness(grey: Pixels, across: int, down: int) -> Pixels:
+    """Each cell's mean absolute derivative, of these orders."""
+    if min(grey.shape) < CELL:
+        return np.zeros((1, 1), np.uint8)
+    derivative = cv2.Sobel(grey, cv2.CV_16S, across, down, ksize=1)
+    return halve(halve(cast(Pixels, cv2.convertScaleAbs(derivative))))
