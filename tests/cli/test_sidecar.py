@@ -207,6 +207,16 @@ def test_somebodys_orientation_in_a_sidecar_holds_the_photo_too(cli, put, tmp_pa
     assert snapshot(tmp_path) == before
 
 
+def test_working_a_tag_into_the_pixels_loses_no_orientation_in_a_sidecar(cli, put, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    put("blank.jpg", encode(Image.new("L", (64, 64), 128), exif=exif))
+    put("blank.jpg.xmp", sample("digikam").replace(b">1<", b">6<"))
+    before = snapshot(tmp_path)
+    assert "is kept" in cli("fix", ".", "--in-place", "--mode", "pixels").out
+    assert snapshot(tmp_path) == before
+
+
 def test_a_read_only_sidecar_keeps_its_photo_from_contradicting_it(cli, put, tmp_path):
     put("a.jpg")
     put("a.jpg.xmp", sample("digikam")).chmod(0o444)

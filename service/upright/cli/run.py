@@ -16,7 +16,7 @@ from upright.cli.task import Task, annotation_name
 from upright.cli.terminal import heading, line_of, print_line, progress, say
 from upright.errors import BadOption
 from upright.library import files, journal, output
-from upright.library.apply import Copier
+from upright.library.copier import Copier
 from upright.library.faults import Fault
 from upright.library.plan import Planner
 from upright.library.search import PDF, PHOTO_EXTENSIONS, Entry, Found, find_photos

@@ -8,7 +8,8 @@ from upright.cli.outcome import Answer, Outcome
 from upright.cli.request import Batch
 from upright.errors import FileRefused
 from upright.library import apply, files, output
-from upright.library.apply import Copier, Correction
+from upright.library.apply import Correction
+from upright.library.copier import Copier
 from upright.library.faults import Fault
 from upright.library.original import Original
 from upright.library.plan import Plan, Planner, pages_of, turns_of

@@ -1,22 +1,18 @@
-"""Carries out a plan: in place, in a sidecar, or in a folder of copies."""
+"""Carries out a plan: in place, or in a sidecar."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from upright.errors import FileRefused, UprightError
-from upright.library import files, journal, output, search, standing
+from upright.errors import FileRefused
+from upright.library import files, journal, search, standing
 from upright.library.companions import partners
 from upright.library.journal import Rewrite
-from upright.library.original import Original
-from upright.library.plan import Plan, turns_of
+from upright.library.plan import Plan
 from upright.library.record import Meaning
 from upright.library.search import Entry
 from upright.library.sidecar import Sidecar
-from upright.options import Mode
-from upright.result import DEGREES, Method, Result
+from upright.result import Method, Result
 
 
 @dataclass(frozen=True)
@@ -81,7 +77,7 @@ class Correction:
 def in_place(plan: Plan, run: int, *, dry_run: bool = False) -> Correction:
     """Change the photo, keep its sidecar in step, and remember a person's choice."""
     original, entry = plan.original, plan.original.entry
-    if plan.method == "unchanged" and not _to_remember(plan):
+    if plan.method == "unchanged" and not plan.is_new_choice:
         return Correction.of(plan)
     files.regular_status(Path(entry.path))
     if entry.is_link:
@@ -89,7 +85,7 @@ def in_place(plan: Plan, run: int, *, dry_run: bool = False) -> Correction:
         if not entry.named:
             raise FileRefused(f"it is a link to {target}, outside these folders; name it to fix it")
         entry = search.entry_of(target)
-    sidecar, remarks = _in_step(plan, entry)
+    sidecar, remarks = sidecar_in_step(plan, entry)
     if sidecar and sidecar.changes and sidecar.path.is_symlink():
         remarks = (f"{sidecar.path.name} is a link, and is left as it is",)
         sidecar = None
@@ -98,7 +94,7 @@ def in_place(plan: Plan, run: int, *, dry_run: bool = False) -> Correction:
     photo = Rewrite(Path(entry.path), original.data, plan.data, original.as_read)
     journal.check([photo, *filter(None, [sidecar])])
     if not dry_run:
-        _change(plan, photo, sidecar, run, turn=plan.turns[0])
+        commit(plan, photo, sidecar, run, turn=plan.turns[0])
     return replace(Correction.of(plan), remarks=remarks)
 
 
@@ -114,11 +110,11 @@ def to_sidecar(
     sidecar = Sidecar.of(original.entry).correcting(
         original.photo, result, degrees, for_faces=for_faces and not result.pages
     )
-    if sidecar.changes or _to_remember(plan):
+    if sidecar.changes or plan.is_new_choice:
         journal.check([sidecar])
         if not dry_run:
             photo = Rewrite(path, original.data, original.data, original.as_read)
-            _change(plan, photo, sidecar, run, turn=0)
+            commit(plan, photo, sidecar, run, turn=0)
     return replace(
         Correction.of(plan),
         method="sidecar" if sidecar.changes else "unchanged",
@@ -126,80 +122,9 @@ def to_sidecar(
     )
 
 
-@dataclass(frozen=True)
-class Copier:
-    """Puts each photo into `folder`, corrected or not, with its companions."""
-
-    folder: Path
-    overwrite: bool = False
-    among_photos: bool = False
-    """The folder lies within one that was searched, so a file in the way may be an original."""
-    mode: Mode = "lossless"
-
-    def copy(self, plan: Plan, result: Result, run: int, *, dry_run: bool = False) -> Correction:
-        original, entry = plan.original, plan.original.entry
-        source, target = Path(entry.path), self.folder / entry.name
-        sidecar, remarks = _in_step(plan, entry)
-        photo = Rewrite(source, original.data, plan.data, original.as_read)
-        changed = {each.path: each for each in (photo, sidecar) if each and each.changes}
-        copies = {
-            self.folder / name: Path(path)
-            for name, path in output.copies(entry).items()
-            if name == entry.name or os.path.isfile(path)  # noqa: PTH113
-        }
-        overwrite = self.overwrite and not self.among_photos
-        replaces = overwrite or (self.overwrite and self._is_copy(target, original))
-        if not plan.chosen and target.is_file() and self._is_settled(target, original):
-            kept = replace(plan, turns=turns_of(result, 0), data=original.data, method="unchanged")
-            held = "the copy stays as it was turned by choice"
-            return replace(Correction.of(kept), dropped=(), held=held, output=str(target))
-        advice = "it may be an original, so move it away" if self.among_photos else None
-        for only_checks in (True,) if dry_run else (True, False):  # All of them, or none.
-            for copy, path in copies.items():
-                rewrite = changed.get(path)
-                output.write(
-                    copy,
-                    rewrite.new if rewrite else plan.data if path == source else path,
-                    path if path.is_file() else None,
-                    mtime=rewrite.noticeable_time if rewrite else None,
-                    overwrite=replaces if path == source else overwrite,
-                    dry_run=only_checks,
-                    advice=advice,
-                )
-        if plan.chosen and not dry_run and not _agrees(result, plan.turns):
-            _remember_copy(plan, target, run)
-        companions = tuple(str(copy) for copy in copies if copy != target)
-        return replace(
-            Correction.of(plan), output=str(target), companions=companions, remarks=remarks
-        )
-
-    def _is_copy(self, target: Path, original: Original) -> bool:
-        """Whether the file is this photo at some turn, so that replacing it loses nothing."""
-        from upright.photo.correct import correct
-
-        for degrees in DEGREES if target.is_file() else ():
-            with suppress(UprightError):
-                turned = correct(original.photo, degrees, self.mode, original.limits).data
-                if output.holds(target, turned):
-                    return True
-        return output.holds(target, original.data)
-
-    def _is_settled(self, target: Path, original: Original) -> bool:
-        copy = Entry(str(target), target.name)
-        return standing.standing(copy, original.limits).settled and self._is_copy(target, original)
-
-
-def _to_remember(plan: Plan) -> bool:
-    return plan.chosen and not plan.remembered
-
-
-def _agrees(result: Result, turns: tuple[int, ...]) -> bool:
-    return result.rotate_clockwise is not None and turns_of(result) == turns
-
-
-def _in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]:
+def sidecar_in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]:
     """What an existing sidecar is to hold once the photo is corrected, or why it stays."""
-    if plan.method == "unchanged" and not _to_remember(plan):
+    if plan.method == "unchanged" and not plan.is_new_choice:
         return None, ()
     try:
         sidecar = Sidecar.of(entry)
@@ -211,16 +136,8 @@ def _in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]
     return sidecar.following(plan.original.photo.exif_orientation, plan.turns[0], by_tag=by_tag), ()
 
 
-def _change(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
-    """`turn` is what the photo's own file is turned by."""
+def commit(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
+    """Change the files through the journal. `turn` is what the photo's own file is turned by."""
     choice = plan.turns[0] - turn if plan.chosen else None
     sketch = standing.sketch(plan.corrected_photo()) if plan.chosen or plan.settled_pages else ""
     journal.change(photo, sidecar, run, Meaning(turn, choice, plan.settled_pages, sketch))
-
-
-def _remember_copy(plan: Plan, target: Path, run: int) -> None:
-    """Or a `fix` of the copies would reverse the choice."""
-    if not standing.standing(Entry(str(target), target.name), plan.original.limits).settled:
-        _change(
-            plan, Rewrite(target, plan.data, plan.data, target.stat()), None, run, plan.turns[0]
-        )

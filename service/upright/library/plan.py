@@ -39,6 +39,15 @@ class Plan:
     held: str | None = None
     """Why the photo is left alone, though the verdict would turn it."""
 
+    @property
+    def is_new_choice(self) -> bool:
+        return self.chosen and not self.remembered
+
+    def holding(self, why: str) -> "Plan":
+        """The plan to leave the photo as it is."""
+        none, same = (0,) * len(self.turns), self.original.data
+        return replace(self, turns=none, data=same, method="unchanged", dropped=(), held=why)
+
     def corrected_photo(self) -> "Photo":
         from upright.photo.decode import open_photo
 
@@ -86,9 +95,12 @@ class Planner:
         plan = Plan(original, turns, original.data, settled_pages=kept)
         if chosen:
             plan = replace(plan, chosen=True, remembered=not given)
-        elif turns[0] and not overwrite and (theirs := _sidecars_choice(plan, result)):
-            return result, _held(plan, f"the sidecar's own orientation, {theirs}, is kept")
-        return result, _corrected(plan, advice, options) if corrects else plan
+        if corrects:
+            plan = _corrected(plan, advice, options)
+        changes = plan.turns[0] or plan.method != "unchanged"
+        if changes and not (chosen or overwrite) and (theirs := _sidecars_choice(plan, result)):
+            plan = plan.holding(f"the sidecar's own orientation, {theirs}, is kept")
+        return result, plan
 
 
 def pages_of(result: Result) -> list[Result]:
@@ -123,14 +135,10 @@ def _corrected(plan: Plan, result: Result, options: FixOptions) -> Plan:
     try:
         fixed = fix_photo(photo, result, options, plan.original.limits)
     except Signed as error:
-        if plan.chosen and not plan.remembered:
+        if plan.is_new_choice:
             raise
-        return _held(plan, str(error))
+        return plan.holding(str(error))
     return replace(plan, data=fixed.data, method=fixed.method, dropped=fixed.dropped)
-
-
-def _held(plan: Plan, why: str) -> Plan:
-    return replace(plan, turns=(0,) * len(plan.turns), held=why)
 
 
 def _sidecars_choice(plan: Plan, result: Result) -> int | None:
