@@ -64,6 +64,23 @@ async def test_slow_transfers_give_way_only_when_memory_is_short(analyzer, portr
         assert await client.metric("upload_bytes") == 1_300_000
 
 
+async def test_large_uploads_that_keep_pace_are_owed_the_places(analyzer, photo):
+    async with direct(analyzer, max_requests=2) as client:
+        for _ in range(2):
+            client.begin(2 * MIB, bytes(MIB))
+        assert await statuses([client.begin(2 * MIB), post(client, photo)]) == [503, 200]
+
+
+async def test_a_long_body_waits_for_no_other_that_has_stalled(analyzer, portrait):
+    scan = encode(portrait, "BMP")
+    async with direct(analyzer) as client:
+        stalled, moving = (client.begin(len(scan), scan[:400_000]) for _ in range(2))
+        await client.reaches("upload_bytes", 800_000)
+        moving.send(scan[400_000:])
+        assert await statuses([moving]) == [200]
+        assert not stalled.answered
+
+
 async def test_large_uploads_leave_memory_for_small_ones(held, photo, medium):
     held.least_width, padded = MEDIUM_WIDTH, medium.ljust(1_500_000, b"\0")
     async with direct(held, upload_memory="4MB") as client:

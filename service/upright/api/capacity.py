@@ -29,6 +29,7 @@ class Capacity:
         self.memory = memory
         self.memory_for_large = memory - min(KEPT_FOR_SMALL, memory // 4)
         self.held = 0
+        self.turns = asyncio.Lock()
         self.holders: set[Share] = set()
         self.placed: set[Share] = set()
         self.placed_large: set[Share] = set()
@@ -56,7 +57,7 @@ class Share:
     def expect(self, size: int) -> None:
         """Begin an upload, unless it is plain already that its declared `size` has no room."""
         self._check_upload(size)
-        self._check_place()
+        self._check_place(self._large_ones_arriving() if self._large else 0)
         self._capacity.holders.add(self)
         self._capacity.metrics.in_flight.inc()
         self._start_transfer()
@@ -96,6 +97,15 @@ class Share:
         finally:
             self._waiting = None
 
+    async def take_turn(self) -> None:
+        """Let one long body read on in each pass of the event loop.
+
+        The loop accepts one connection a pass. If it read from hundreds of uploads in each, a
+        new client would wait for seconds.
+        """
+        async with self._capacity.turns:
+            await asyncio.sleep(0)
+
     def moved(self, count: int) -> None:
         """Credit the client with `count` bytes sent or read. It cannot save up for long."""
         now = monotonic()
@@ -112,12 +122,19 @@ class Share:
         self._deadline = monotonic() + self._capacity.settings.upload_timeout
         self._due = monotonic() + _GRACE
 
-    def _check_place(self) -> None:
+    def _check_place(self, arriving: int = 0) -> None:
         capacity, places = self._capacity, self._capacity.settings.max_requests
         if len(capacity.placed) >= places:
             raise Busy(_BUSY)
-        if self._large and len(capacity.placed_large) >= places - places // 4:
+        if self._large and len(capacity.placed_large) + arriving >= places - places // 4:
             raise Busy(_BUSY)
+
+    def _large_ones_arriving(self) -> int:
+        """Those that keep pace will soon want a place, so reading more would be work wasted."""
+        now, holders = monotonic(), self._capacity.holders
+        return sum(
+            s._large and s._size >= _PACE and s._due > now for s in holders - self._capacity.placed
+        )
 
     def _leave_place(self) -> None:
         self._capacity.placed.discard(self)

@@ -19,6 +19,8 @@ Departure = asyncio.Task[None]
 
 _FORM_FRAMING = 16 * 1024
 """Bytes allowed for the boundaries and headers round a single photo."""
+_READ_AT_ONCE = 256 * 1024
+"""Past this many bytes a body takes turns with the others, refused ones included."""
 
 
 class Upload:
@@ -32,6 +34,7 @@ class Upload:
         self._content_type = self._headers.get("content-type", "")
         self._is_form = self._content_type.lower().startswith("multipart/form-data")
         self._ended = False
+        self._received = 0
 
     @property
     def asked_first(self) -> bool:
@@ -91,13 +94,11 @@ class Upload:
             return size
 
         self.share.expect(checked(int(self._headers.get("content-length", 0))))
-        size = 0
         try:
             while not self._ended:
                 async with self.share.waiting():
                     chunk = await self._next_chunk()
-                size += len(chunk)
-                self.share.arrived(checked(size))
+                self.share.arrived(checked(self._received))
                 write(chunk)
         except TimeoutError:
             self._ended = True
@@ -109,9 +110,12 @@ class Upload:
         self.share.take_place()
 
     async def _next_chunk(self) -> bytes:
+        if self._received > _READ_AT_ONCE:
+            await self.share.take_turn()
         message = await self._receive()
         self._ended = not message.get("more_body")
         if message["type"] == "http.disconnect":
             raise ClientGone
         chunk: bytes = message.get("body", b"")
+        self._received += len(chunk)
         return chunk
