@@ -1,13 +1,11 @@
 """Assembles the application: Observe, then CORS, then Admission, then the routes."""
 
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -22,14 +20,12 @@ from upright.api.jobs import Jobs
 from upright.api.memory import Budgets
 from upright.api.metrics import Metrics
 from upright.api.observe import Observe
+from upright.api.page import add_page
 from upright.api.routes import add_photo_routes
 from upright.api.scheduler import Scheduler
 from upright.api.schemas import Health
 from upright.api.settings import Settings
 from upright.model.card import Card
-
-_PAGE = Path(__file__).parent / "page"
-_PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
 def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
@@ -52,7 +48,7 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
     add_photo_routes(app, Jobs(analyzer, settings.limits, metrics), scheduler, metrics)
     _add_service_routes(app, analyzer.card, metrics)
     _add_reference(app)
-    _add_page(app)
+    add_page(app)
     if settings.api_key:
         _declare_key(app)
 
@@ -115,16 +111,6 @@ def _add_reference(app: FastAPI) -> None:
         )
 
     app.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))
-
-
-def _add_page(app: FastAPI) -> None:
-    html = (_PAGE / "index.html").read_bytes()
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
-
-    app.mount("/page", StaticFiles(directory=_PAGE))
 
 
 def _declare_key(app: FastAPI) -> None:

@@ -4,6 +4,7 @@
 const MAX_BYTES = 2 ** 31;
 const MAX_ENTRIES = 60000;
 const UTF8_NAMES = 0x800;
+const PIECE = 2 ** 22;
 
 const CRC_TABLE = Int32Array.from({ length: 256 }, (_, value) => {
   for (let bit = 0; bit < 8; bit++) value = value & 1 ? 0xedb88320 ^ (value >>> 1) : value >>> 1;
@@ -23,8 +24,7 @@ export class Archive {
   #directory = [];
   #size = 0;
 
-  async add(blob, wantedName, modified) {
-    const crc = crc32(new Uint8Array(await blob.arrayBuffer()));
+  add(blob, crc, wantedName, modified) {
     if (this.#size + blob.size > MAX_BYTES || this.#directory.length === MAX_ENTRIES) this.flush();
     const name = new TextEncoder().encode(this.#unique(wantedName));
     const shared = pack(
@@ -49,10 +49,10 @@ export class Archive {
 
   /** A name that overwrites no other when unpacked, even where case is ignored. */
   #unique(wanted) {
-    const plain = wanted.normalize().replace(/[\\/:\0-\x1f]/g, "_");
+    const plain = wanted.normalize().replace(/[\\:\0-\x1f]/g, "_");
     let name = plain;
     for (let copy = 2; this.#names.has(name.toLowerCase()); copy++) {
-      name = plain.replace(/(\.[^.]*)?$/, ` (${copy})$1`);
+      name = plain.replace(/(\.[^./]*)?$/, ` (${copy})$1`);
     }
     this.#names.add(name.toLowerCase());
     return name;
@@ -64,10 +64,13 @@ function pack(...fields) {
   return Uint8Array.from(fields.flatMap(([size, value]) => Array.from({ length: size }, (_, i) => value >>> (8 * i))));
 }
 
-function crc32(bytes) {
+export async function crc32(blob) {
   let crc = -1;
-  for (let i = 0; i < bytes.length; i++) crc = CRC_TABLE[(crc ^ bytes[i]) & 255] ^ (crc >>> 8);
-  return ~crc;
+  for (let start = 0; start < blob.size; start += PIECE) {
+    const bytes = new Uint8Array(await blob.slice(start, start + PIECE).arrayBuffer());
+    for (let i = 0; i < bytes.length; i++) crc = CRC_TABLE[(crc ^ bytes[i]) & 255] ^ (crc >>> 8);
+  }
+  return ~crc >>> 0;
 }
 
 function dosTime(date) {

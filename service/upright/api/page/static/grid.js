@@ -1,0 +1,104 @@
+// The tabs, and the cards of the chosen one. A card never moves or leaves while its tab is open.
+
+import { Card } from "./card.js";
+import { byId, write } from "./dom.js";
+
+/** Cards are made this many at a time, as the end of the grid comes near. */
+const BATCH = 60;
+const GUESSING = ["doubtful", "proposed"];
+
+const belongs = (photo, tab) => tab === "all" || (tab === "problems" ? photo.problem !== null : photo.group === tab);
+
+export class Grid {
+  tab = "all";
+  #parts;
+  #members = new Set();
+  #cards = new Map();
+  #limit = BATCH;
+
+  constructor(parts) {
+    this.#parts = parts;
+    for (const button of byId("tabs").children) button.onclick = () => this.show(button.value);
+    byId("accept-screen").onclick = () => this.#acceptScreen();
+    for (const event of ["scroll", "resize"]) addEventListener(event, () => parts.album.changed());
+  }
+
+  show(tab) {
+    [this.tab, this.#members, this.#cards, this.#limit] = [tab, new Set(), new Map(), BATCH];
+    byId("cards").replaceChildren();
+    scrollTo(0, 0);
+    this.#parts.album.changed();
+  }
+
+  update() {
+    const { photos } = this.#parts.album;
+    for (const button of byId("tabs").children) {
+      const count = photos.reduce((sum, photo) => sum + belongs(photo, button.value), 0);
+      button.ariaPressed = button.value === this.tab;
+      button.hidden = !count && button.value !== this.tab;
+      write(button.lastElementChild, count.toLocaleString("en"));
+    }
+    byId("overview").dataset.tab = this.tab;
+    this.#lay(photos);
+    const ready = this.#onScreen();
+    for (const card of this.#cards.values()) card.element.classList.toggle("ready", ready.includes(card));
+    const button = byId("accept-screen");
+    button.hidden = !GUESSING.includes(this.tab) || !this.#next();
+    write(button, ready.length ? `Accept the ${ready.length} on screen` : "Show the next");
+  }
+
+  #lay(photos) {
+    const kept = new Set(photos);
+    const earlier = this.tab === "all" ? [] : [...this.#members].filter((photo) => kept.has(photo));
+    this.#members = new Set([...earlier, ...photos.filter((photo) => belongs(photo, this.tab))]);
+    for (const [photo, card] of this.#cards) {
+      if (!kept.has(photo) && this.#cards.delete(photo)) card.element.remove();
+    }
+    const list = byId("cards");
+    if (this.#cards.size >= this.#limit && list.getBoundingClientRect().bottom < 3 * innerHeight) this.#limit += BATCH;
+    [...this.#members].slice(0, this.#limit).forEach((photo, index) => {
+      if (this.#cards.has(photo)) return;
+      this.#cards.set(photo, new Card(photo, GUESSING.includes(this.tab), this.#parts));
+      list.insertBefore(this.#cards.get(photo).element, list.children[index] ?? null);
+    });
+    const near = this.#between(-innerHeight, 2.5 * innerHeight, (card) => card.element);
+    for (const card of this.#cards.values()) card.update(near.has(card));
+  }
+
+  /** The open photos that can be seen whole. */
+  #onScreen() {
+    if (!GUESSING.includes(this.tab)) return [];
+    const [top, bottom] = [byId("top").getBoundingClientRect().bottom, byId("bar").getBoundingClientRect().top];
+    const whole = this.#between(top - 8, bottom + 8, (card) => card.part(".stage"));
+    return [...whole].filter((card) => card.photo.open && card.picture.drawn);
+  }
+
+  #between(from, to, partOf) {
+    return new Set(
+      [...this.#cards.values()].filter((card) => {
+        const { top, bottom } = partOf(card).getBoundingClientRect();
+        return top >= from && bottom <= to;
+      }),
+    );
+  }
+
+  /** The first open photo after `last`, going round to the top at the end. */
+  #next(last) {
+    const members = [...this.#members];
+    return [...members.slice(members.indexOf(last) + 1), ...members].find((photo) => photo.open && !photo.problem);
+  }
+
+  /** Takes only the cards that the last frame marked, which are those that the button counts. */
+  #acceptScreen() {
+    const marked = [...this.#cards.values()].filter((card) => card.element.classList.contains("ready"));
+    if (!marked.every((card) => card.picture.seen)) return;
+    if (marked.length) this.#parts.album.choose(marked.map(({ photo }) => [photo, photo.guess]));
+    const next = this.#next(marked.at(-1)?.photo);
+    if (!next) return;
+    this.#limit = Math.max(this.#limit, [...this.#members].indexOf(next) + BATCH);
+    this.#lay(this.#parts.album.photos);
+    const { top } = this.#cards.get(next).element.getBoundingClientRect();
+    scrollBy(0, top - byId("top").getBoundingClientRect().bottom - 12);
+    for (const card of this.#cards.values()) card.picture.appear();
+  }
+}

@@ -1,0 +1,79 @@
+// Requests to the server. They wait through an outage, a busy spell or a missing key.
+
+import { connection, pause } from "./connection.js";
+import { apiKey } from "./key.js";
+import { explain } from "./words.js";
+
+const UNANSWERED = [0, 502, 503, 504];
+/** How often a request is sent to a server that is up: one that says it is busy, and one that drops it. */
+const [BUSY_TRIES, DROPPED_TRIES] = [30, 3];
+
+export class Problem extends Error {
+  constructor({ status, code, detail }) {
+    super(explain({ code, detail }));
+    Object.assign(this, { code, detail });
+    /** Whether the same request may succeed later. */
+    this.passing = status === 0 || status === 408 || status >= 500;
+  }
+}
+
+/** Resolves to the finished XMLHttpRequest, whose `response` is a blob. `onProgress` gets 0 to 1. */
+export async function request(method, url, { body, signal, onProgress } = {}) {
+  return connection.during(async () => {
+    for (let tries = 1; ; ) {
+      signal?.throwIfAborted();
+      const [key, retry] = [apiKey.value, connection.retrySignal];
+      const exchange = await send(method, url, body, key, AbortSignal.any([retry, signal ?? retry]), (share) => {
+        if (tries === 1) connection.heard();
+        onProgress?.(share);
+      });
+      const { status } = exchange;
+      if (status === 200) {
+        connection.heard();
+        return exchange;
+      }
+      if (status === 401) {
+        await connection.excusing(apiKey.replace(key));
+      } else if (!UNANSWERED.includes(status)) {
+        throw await problemIn(exchange);
+      } else if (!signal?.aborted && !retry.aborted) {
+        if (body instanceof File) await requireReadable(body);
+        if (await connection.waitIfDown()) continue;
+        if (++tries > (status === 503 ? BUSY_TRIES : DROPPED_TRIES)) throw await problemIn(exchange);
+        await pause(Number(exchange.getResponseHeader("Retry-After")) || 1);
+      }
+    }
+  });
+}
+
+export async function requestJson(...details) {
+  return JSON.parse(await (await request(...details)).response.text());
+}
+
+/** Unlike `fetch`, XMLHttpRequest reports an upload's progress. */
+function send(method, url, body, key, signal, onProgress) {
+  const exchange = new XMLHttpRequest();
+  exchange.open(method, url);
+  exchange.responseType = "blob";
+  if (key) exchange.setRequestHeader("X-API-Key", key);
+  exchange.upload.onprogress = ({ loaded, total }) => onProgress(total && loaded / total / 2);
+  exchange.onprogress = ({ loaded, total }) => onProgress(0.5 + (total && loaded / total / 2));
+  signal.onabort = () => exchange.abort();
+  return new Promise((resolve) => {
+    exchange.onloadend = () => {
+      signal.onabort = null;
+      resolve(exchange);
+    };
+    exchange.send(body);
+  });
+}
+
+/** A browser reports a file that has gone as it does a server that has. */
+export async function requireReadable(file) {
+  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem({ code: "unreadable" })));
+}
+
+async function problemIn({ status, response }) {
+  const body = await new Response(response).json().catch(() => ({}));
+  return new Problem({ code: body.code ?? (status === 413 ? "too_many_bytes" : null), detail: body.detail, status });
+}
