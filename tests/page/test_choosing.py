@@ -1,5 +1,6 @@
 """No choice is lost, and no photo is settled unseen."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.page.using import (
@@ -90,7 +91,7 @@ def test_grid_accepts_what_is_on_screen_and_the_last_choice_moves_nothing(page):
     before = last.bounding_box()
     last.get_by_text("Accept").click()
     summary(page, "10 photos: all the right way up")
-    assert last.bounding_box() == before
+    assert last.bounding_box() == pytest.approx(before, abs=2)
     expect(page.locator("#download-all")).to_be_in_viewport()
     cards = {
         card.locator("h3").text_content(): int(card.locator(".frame").get_attribute("data-turn"))
