@@ -222,6 +222,18 @@ def tagged(format, tag):
     return encode(stored_for(PICTURE, tag), format, **options)
 
 
+def mutated(data, random, reach=500):
+    """Bytes overwritten, inserted or cut, mostly near the ends, where the structure is."""
+    data = bytearray(data)
+    for _ in range(random.integers(1, 4)):
+        near = random.integers(min(len(data), reach))
+        at = random.choice([near, near, len(data) - 1 - near, random.integers(len(data))])
+        size = random.choice([1, 1, 2, 4])
+        patch = [random.bytes(size), bytes(size), b"\xff" * size][random.integers(3)]
+        data[at : at + random.choice([size] * 6 + [0, 20])] = patch
+    return bytes(data)
+
+
 def shown(source):
     """The full-size pixels that Upright reads."""
     return open_photo(source).pixels(1 << 20)

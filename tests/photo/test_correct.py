@@ -251,6 +251,7 @@ def test_a_full_exif_block_is_refused_with_a_remedy_that_works():
 
 @pytest.mark.parametrize("name", ["gif-animated", "webp-animated", "png-animated"])
 def test_all_frames_count_towards_the_limit_on_pixels(name):
+    assert open_photo(sample(name)).frame_count == 3
     with pytest.raises(errors.TooManyPixels, match="3 frames"):
         correct(sample(name), 90, "pixels", Limits(max_pixels=2 * 61 * 43))
 

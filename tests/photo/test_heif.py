@@ -2,6 +2,7 @@
 
 import io
 import struct
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -9,10 +10,11 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from tests.photo.samples import clockwise, difference, exif_block, stored_for
+from tests.photo.samples import clockwise, difference, exif_block, mutated, stored_for
 from tests.support import encode
+from upright.errors import UprightError
 from upright.photo.correct import correct
-from upright.photo.decode import open_photo
+from upright.photo.decode import Limits, open_photo
 from upright.photo.formats import heif, heif_rotation
 from upright.photo.formats.heif_boxes import find_meta
 from upright.photo.orientation import Orientation
@@ -80,6 +82,17 @@ def test_a_preview_that_cannot_be_checked_or_read_is_not_used(decoded):
     for data in (phone(tile_size=0), bytes(broken)):
         assert difference(open_photo(data).pixels(100), SCENE.reduce(8)) < 6
         assert decoded.pop() == 1024
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mutated_phone_file_is_turned_or_refused_with_one_of_our_errors(capfd):
+    random, turned = np.random.default_rng(0), 0
+    for _ in range(60):
+        with suppress(UprightError):
+            data = mutated(phone(6), random, find_meta(phone(6)).box.end)
+            turned += correct(data, 90, limits=Limits(max_pixels=1 << 20)).method == "tag"
+    assert turned
+    assert capfd.readouterr().err == ""
 
 
 def box(kind, body):

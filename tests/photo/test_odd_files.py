@@ -32,6 +32,7 @@ from tests.support import encode
 from upright import errors
 from upright.photo.correct import correct
 from upright.photo.decode import open_photo
+from upright.photo.formats import exif
 
 SCANS = [{}, {"progressive": True}, {"restart_marker_blocks": 2}]
 TRAILERS = [b"", bytes(500), b"\0\0\x01\x0aImage_UTC\xff\x7f\0SEFT", b"\0\0" + sample("jpeg")]
@@ -159,6 +160,26 @@ def test_a_big_endian_bigtiff_is_an_ordinary_tiff(tmp_path, compression, mode):
     (path := tmp_path / "fixed.tif").write_bytes(fixed)
     subprocess.run([program("vips"), "autorot", path, tmp_path / "seen.png[strip]"], check=True)
     assert np.array_equal(Image.open(tmp_path / "seen.png"), clockwise(PICTURE, 90))
+
+
+def test_a_tiff_may_hold_jpeg_in_the_old_way():
+    picture = encode(PICTURE, quality=95)
+    head = b"II*\0\x08\0\0\0" + bytes(6)
+    scan = picture.index(b"\xff\xda") + 14
+    tags = {256: [61], 257: [43], 258: [8] * 3, 259: [6], 262: [6], 277: [3], 278: [43], 512: [1]}
+    places = {513: len(head), 514: len(picture), 273: len(head) + scan, 279: len(picture) - scan}
+    changes = {tag: (exif.SHORT, values) for tag, values in (tags | {274: [1]}).items()}
+    data = exif.edited(head + picture, changes | {t: (exif.LONG, [v]) for t, v in places.items()})
+    assert difference(shown(data), PICTURE) < 8
+    assert np.array_equal(shown(correct(data, 90).data), clockwise(shown(data), 90))
+
+
+def test_a_tiff_without_strip_lengths_or_with_a_stray_link_is_corrected():
+    plain = encode(PICTURE, "TIFF")
+    stray = bytearray(plain)
+    stray[exif.Directory(plain).link] = b"\xff" * 4
+    for data in (exif.edited(plain, {279: None}), bytes(stray)):
+        assert np.array_equal(shown(correct(data, 90).data), clockwise(PICTURE, 90))
 
 
 @pytest.mark.parametrize(

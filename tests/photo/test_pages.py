@@ -237,6 +237,7 @@ def test_a_crash_of_the_pdf_library_is_an_error_and_no_process_stays():
     assert readers() == others
     photo.pixels(10)
     (reader,) = set(readers()) - set(others)
+    assert sys.platform != "linux" or 0 < reader.rlimit(psutil.RLIMIT_AS)[0] < 2 << 30
     reader.kill()
     with pytest.raises(errors.DamagedPhoto):
         photo.page(1).pixels(10)

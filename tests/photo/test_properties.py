@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.photo.samples import FORMS, TAGGED, clockwise, sample, shown_by_pillow, tagged
+from tests.photo.samples import FORMS, TAGGED, clockwise, mutated, sample, shown_by_pillow, tagged
 from tests.support import encode
 from upright.errors import UprightError
 from upright.photo.correct import correct
@@ -82,18 +82,6 @@ def test_turns_add_up_at_any_size(format, mode, width, height, steps):
         fixed = correct(fixed, *step).data
     total = sum(degrees for degrees, _ in steps[:3])
     assert np.array_equal(shown_by_pillow(fixed), clockwise(shown_by_pillow(data), total))
-
-
-def mutated(data, random):
-    """Bytes overwritten, inserted or cut, mostly near the ends, where the structure is."""
-    data = bytearray(data)
-    for _ in range(random.integers(1, 4)):
-        near = random.integers(min(len(data), 500))
-        at = random.choice([near, near, len(data) - 1 - near, random.integers(len(data))])
-        size = random.choice([1, 1, 2, 4])
-        patch = [random.bytes(size), bytes(size), b"\xff" * size][random.integers(3)]
-        data[at : at + random.choice([size] * 6 + [0, 20])] = patch
-    return bytes(data)
 
 
 @pytest.mark.filterwarnings("error")

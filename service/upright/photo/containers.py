@@ -1,6 +1,6 @@
 """Tells containers apart by their first bytes, and reports damage to any of them in one way.
 
-A container is a module with `read(data, limits)` and `turn_pixels(data, turn, limits)`. It has
+A container is a module with `read(data, limits)` and `turn_pixels(data, turn)`. It has
 `retag(data, total)` if viewers obey its orientation tag, and `extras(data)`, the names of what a
 file holds besides the picture, if turning pixels can drop any. TIFF takes a turn for each page,
 and PDF has only `read` and `rotated`.

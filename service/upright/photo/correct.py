@@ -14,8 +14,6 @@ from upright.photo.source import DEFAULT_LIMITS, Limits
 from upright.result import DEGREES, Degrees, Fixed, Method, Result
 
 _LOSSY = frozenset({"JPEG", "AVIF", "HEIF"})
-_CREDENTIALS = b"jumdc2pa\x00\x11\x00\x10\x80\x00\x00\xaa\x00\x38\x9b\x71"
-"""How a C2PA manifest store starts, in any container. Its signature covers the file's bytes."""
 
 
 class Corrected(NamedTuple):
@@ -33,13 +31,12 @@ def fix_photo(photo: Photo, result: Result, options: FixOptions, limits: Limits)
     advice = [page.rotate_clockwise for page in result.pages or [result]]
     turns = [degrees or 0 for degrees in advice]
     needed = _totals(photo, turns, options.mode, restate=False)
-    if _is_signed(photo):
-        if needed:
-            raise Signed(
-                "The photo is signed with Content Credentials, which any change would invalidate. "
-                "To turn it all the same, choose the turn with rotate_clockwise."
-            )
-    elif advice == [0] and photo.stored.metadata.is_disputed:
+    if needed and photo.has_credentials:
+        raise Signed(
+            "The photo is signed with Content Credentials, which any change would invalidate. "
+            "To turn it all the same, choose the turn with rotate_clockwise."
+        )
+    if advice == [0] and photo.stored.metadata.is_disputed and not photo.has_credentials:
         needed = _totals(photo, turns, options.mode, restate=True)
     data, method, dropped = _corrected(photo, needed, options.mode, limits)
     return Fixed(data, method, result, turns[0], dropped)
@@ -89,11 +86,6 @@ def _totals(
     return totals
 
 
-def _is_signed(photo: Photo) -> bool:
-    """In a PDF the mark may belong to a picture, which stays as it is."""
-    return photo.format != "PDF" and _CREDENTIALS in (photo.data or b"")
-
-
 def _corrected(
     photo: Photo, totals: Mapping[int, Orientation], mode: Mode, limits: Limits
 ) -> Corrected:
@@ -114,7 +106,7 @@ def _corrected(
                 f"The corrected {photo.format} file did not read back as the turned picture, "
                 f"so it was discarded. {remedy}"
             )
-        dropped = {"valid Content Credentials"} if _is_signed(photo) else set()
+        dropped = {"valid Content Credentials"} if photo.has_credentials else set()
         if method != "tag" and hasattr(container, "extras"):
             dropped |= container.extras(data) - container.extras(corrected)
     return Corrected(corrected, method, tuple(sorted(dropped)))
@@ -131,5 +123,6 @@ def _rewritten(
         if set(totals.values()) == {Orientation()}:  # The stored pixels are right already.
             with suppress(CannotCorrect):
                 return container.retag(data, total), "tag"
+    limits.check_pixels(photo.width, photo.height, photo.frame_count)
     method: Method = "reencoded" if photo.format in _LOSSY else "lossless"
-    return container.turn_pixels(data, total, limits), method
+    return container.turn_pixels(data, total), method

@@ -1,6 +1,7 @@
 """Opens a photo by its header, and decodes it no larger than the caller needs."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -22,6 +23,8 @@ ANALYSIS_SIDE = 1024
 """The `long_side` that `Photo.memory_needed` allows for unless told another."""
 
 _PREVIEW = 0
+_C2PA = b"jumdc2pa\x00\x11\x00\x10\x80\x00\x00\xaa\x00\x38\x9b\x71"
+"""How a manifest store starts, in any container."""
 
 
 class Photo:
@@ -56,11 +59,22 @@ class Photo:
         return map(self.page, range(self.page_count))
 
     @property
+    def frame_count(self) -> int:
+        """The frames that turning pixels works through: 1 unless this is an animation."""
+        with reporting_damage():
+            return max(1, self.stored.frames())
+
+    @property
     def from_camera(self) -> bool:
         """Whether a camera wrote the file's exposure data and its orientation."""
         metadata = self.stored.metadata
         oriented = self.format in ("AVIF", "HEIF") or metadata.exif_tag is not None
         return oriented and metadata.has_exposure
+
+    @cached_property
+    def has_credentials(self) -> bool:
+        """Whether Content Credentials sign the file. In a PDF they may be only a picture's."""
+        return self.format != "PDF" and _C2PA in (self.data or b"")
 
     @property
     def xmp(self) -> bytes:

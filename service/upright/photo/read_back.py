@@ -18,7 +18,7 @@ from upright.photo.orientation import Orientation
 from upright.photo.quiet import no_warnings
 from upright.photo.resample import to_grey
 from upright.photo.source import MAX_SIDE, Limits
-from upright.photo.stored import Coded
+from upright.photo.stored import Coded, Stored
 from upright.photo.transpose import turn_array
 from upright.result import Method
 
@@ -39,25 +39,26 @@ def reads_back(
         for index, (old, new) in enumerate(zip(before.pages(), after.pages(), strict=True)):
             total = totals.get(index, Orientation.from_exif(old.exif_orientation))
             if method == "tag" or index not in totals:
-                same = new.exif_orientation == total.exif and _same_bytes(_coded(old), _coded(new))
+                same = new.exif_orientation == total.exif and _same_stored(old.stored, new.stored)
             else:
                 same = new.exif_orientation == 1 and _same_pixels(old, new, total, method)
             if not same:
                 return False
-    except UprightError:
+    except (UprightError, *DAMAGE):
         return False
     if (seen := _seen_by_others(after)) is None:
         return _seen_by_others(before) is None
     return all(seen[i] == (total.exif if method == "tag" else 1) for i, total in totals.items())
 
 
-def _coded(photo: Photo) -> Coded:
-    assert photo.stored.coded, "a format with a tag"
-    return photo.stored.coded()
+def _same_stored(old: Stored, new: Stored) -> bool:
+    """The same coded bytes need no decode. They may differ where a tag lies among them."""
+    if old.coded and new.coded and _same_bytes(old.coded(), new.coded()):
+        return True
+    return np.array_equal(old.decode(1), new.decode(1))
 
 
 def _same_bytes(old: Coded, new: Coded) -> bool:
-    """The same coded picture decodes to the same pixels, so a new tag needs no decode."""
     return list(map(len, old)) == list(map(len, new)) and all(
         bytes(one[at : at + _PIECE]) == bytes(other[at : at + _PIECE])
         for one, other in zip(old, new, strict=True)
@@ -86,7 +87,7 @@ def _seen_by_others(photo: Photo) -> list[int] | None:
         opener = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
         with no_warnings():  # The plugin's own `getexif` would decode a PNG.
             tag = Image.Image.getexif(opener(io.BytesIO(data))).get(exif.ORIENTATION, 1)
-    except DAMAGE:
+    except Exception:  # Neither library says what damaged metadata makes it raise.
         return None
     return [Orientation.from_exif(tag if isinstance(tag, int) else 1).exif]
 

@@ -45,8 +45,8 @@ class Limits:
                 f"The picture has {shape}, and no side may exceed {MAX_SIDE:,}. Use a smaller copy."
             )
 
-    def check_pages(self, sizes: Sequence[tuple[int, int]]) -> None:
-        if len(sizes) > self.max_pages:
+    def check_pages(self, count: int, sizes: Sequence[tuple[int, int]]) -> None:
+        if count > self.max_pages:
             raise TooManyPixels(
                 f"The file has more pages than the limit of {self.max_pages:,}. "
                 "Split it, or raise max_pages."

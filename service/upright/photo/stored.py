@@ -31,6 +31,8 @@ class Stored:
     """All the bytes that the pixels depend on, where a tag can change without them."""
     preview: Callable[[int], Pixels | None] | None = None
     """A small copy with at least the given longer side, if the file has one that is true."""
+    frames: Callable[[], int] = lambda: 1
+    """Counts the frames of an animation."""
     pages: Sequence[Callable[[], "Stored"]] = ()
     """For a PDF or a TIFF of several pages, a reader of each. The rest describes the first."""
 

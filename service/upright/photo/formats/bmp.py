@@ -75,7 +75,7 @@ def read(data: bytes, limits: Limits) -> Stored:
     return Stored("BMP", *image.size, 1, decoded_once(lambda: image), copies * image_memory(image))
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Headers, palette and profile are kept. Run-length coding is written out in full."""
     header = _header(data)
     header_length, start, width, height, order, bits, compression = header

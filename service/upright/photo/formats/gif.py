@@ -4,6 +4,7 @@ import io
 import re
 import struct
 from collections.abc import Iterator
+from functools import partial
 
 from PIL import GifImagePlugin, Image
 
@@ -27,7 +28,8 @@ def read(data: bytes, limits: Limits) -> Stored:
     found = _XMP.search(data)
     metadata = Metadata(xmp=found[1] if found else b"", decides=False)
     memory = 3 * image.width * image.height
-    return Stored("GIF", *image.size, 1, decoded_once(lambda: image), memory, metadata)
+    decode, frames = decoded_once(lambda: image), partial(_frame_count, data)
+    return Stored("GIF", *image.size, 1, decode, memory, metadata, frames=frames)
 
 
 def _palette_length(flags: int) -> int:
@@ -42,8 +44,17 @@ def _after_blocks(data: bytes, at: int) -> int:
     raise EOFError
 
 
-def _blocks(data: bytes, at: int) -> Iterator[slice]:
+def _first_block(data: bytes) -> int:
+    return 13 + _palette_length(data[10])
+
+
+def _frame_count(data: bytes) -> int:
+    return sum(data.startswith(b",", span.start) for span in _blocks(data))
+
+
+def _blocks(data: bytes) -> Iterator[slice]:
     """Each frame and extension, and then the end of the file with whatever follows it."""
+    at = _first_block(data)
     while at < len(data) and data[at] != _END:
         start, at = at, at + 1
         if data[start] == _IMAGE:
@@ -54,26 +65,24 @@ def _blocks(data: bytes, at: int) -> Iterator[slice]:
     yield slice(at, None)
 
 
-def _turned_frame(block: bytes, turn: Orientation, canvas: Stored) -> bytes:
+def _turned_frame(block: bytes, turn: Orientation, canvas: tuple[int, int]) -> bytes:
     x, y, width, height, flags = struct.unpack_from("<4HB", block, 1)
-    if x + width > canvas.width or y + height > canvas.height:
+    if x + width > canvas[0] or y + height > canvas[1]:
         raise ValueError("a frame lies outside the picture")
     codes = 10 + _palette_length(flags)
     options = block[codes], bool(flags & _INTERLACED), -1
     frame = Image.frombytes("P", (width, height), block[codes + 1 :], "gif", *options)
-    box = turn.box((x, y, width, height), canvas.width, canvas.height)
+    box = turn.box((x, y, width, height), *canvas)
     head = struct.pack("<B4HB", _IMAGE, *box, flags & ~_INTERLACED) + block[10:codes]
     return head + b"\x08" + turn_image(frame, turn).tobytes("gif", "P") + b"\0"
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Palettes, timing, transparency, comments and other extensions are copied as they are."""
-    canvas, start = read(data, limits), 13 + _palette_length(data[10])
-    frames = sum(data.startswith(b",", span.start) for span in _blocks(data, start))
-    limits.check_pixels(canvas.width, canvas.height, frames)
-    turned = bytearray(data[:start])
-    struct.pack_into("<HH", turned, 6, *turn.size(canvas.width, canvas.height))
-    for block in (data[span] for span in _blocks(data, start)):
+    canvas = struct.unpack_from("<HH", data, 6)
+    turned = bytearray(data[: _first_block(data)])
+    struct.pack_into("<HH", turned, 6, *turn.size(*canvas))
+    for block in (data[span] for span in _blocks(data)):
         if block.startswith(b","):
             block = _turned_frame(block, turn, canvas)
         elif found := _XMP.match(block):

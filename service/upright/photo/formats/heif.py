@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -20,7 +21,8 @@ from upright.photo.stored import Coded, Stored, decoded_once
 from upright.photo.transpose import turn_array, turn_image
 
 _QUALITY = 90
-_BYTES_PER_PIXEL = 20
+_BYTES_PER_PIXEL = 11
+"""Of decoding an opaque 8-bit picture with 4:2:0 chroma. Others take up to twice as much."""
 _SKIP = int.from_bytes(b"skip")
 _PICTURES = (b"hvc1", b"av01", b"grid", b"iden", b"iovl", b"jpeg")
 _AUXILIARY = {b"gainmap": "gain map", b"auxid:2": "depth map", b"depth": "depth map"}
@@ -40,7 +42,7 @@ def _pillow_heif() -> Any:
         import pillow_heif
     except ImportError:
         raise UnsupportedFormat(
-            "Reading HEIC needs Upright's extra 'heic': run pip install '.[heic]' in its source "
+            "Reading HEIC needs Upright's extra 'heic'. Run pip install '.[heic]' in its source "
             "folder, or pip install pillow-heif. Or convert the photo to JPEG."
         ) from None
     return pillow_heif
@@ -86,6 +88,17 @@ def _orientation(picture: Any) -> Orientation:
         elif kind == "imir":
             total = total.then(Orientation(0 if value else 2, mirrored=True))
     return total
+
+
+def _is_8_bit_420(meta: Meta) -> bool:
+    """By the codec's settings for every item."""
+    for _, box in (pair for item in meta.associations for pair in meta.properties(item)):
+        settings = meta.data[box.body : box.body + 18].ljust(18)
+        if box.kind == b"av1C" and settings[2] & 0x4C != 0x0C:
+            return False
+        if box.kind == b"hvcC" and (settings[16] & 3 > 1 or settings[17] & 7):
+            return False
+    return True
 
 
 def _metadata(meta: Meta | None) -> Metadata:
@@ -136,11 +149,13 @@ def read(data: bytes, limits: Limits) -> Stored:
     meta = find_meta(data)
     picture = _open(data, meta)
     turn, (width, height) = _orientation(picture), picture.size
-    memory = 3 * len(data) + _BYTES_PER_PIXEL * width * height
+    plain = meta is not None and picture.mode != "RGBA" and _is_8_bit_420(meta)
+    memory = 3 * len(data) + _BYTES_PER_PIXEL * (1 if plain else 2) * width * height
     metadata, coded = _metadata(meta), partial(_coded, meta)
     if _is_avif(data):
-        decode = decoded_once(lambda: _open(data, meta))
-        return Stored("AVIF", width, height, turn.exif, decode, memory, metadata, coded)
+        decode, count = decoded_once(lambda: _open(data, meta)), picture.n_frames
+        still = Stored("AVIF", width, height, turn.exif, decode, memory, metadata, coded)
+        return replace(still, frames=lambda: count)
     displayed = decoded_once(lambda: _decode_heic(_open(data, meta)))
     return Stored(
         "HEIF",
@@ -207,7 +222,7 @@ def _colour_space(data: bytes) -> slice | None:
     return None
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Compress the picture again at 8 bits, with its EXIF, XMP and colour space."""
     meta = find_meta(data)
     picture, buffer = _open(data, meta), io.BytesIO()
@@ -217,7 +232,6 @@ def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
         "xmp": xmp.for_turned_pixels(picture.info.get("xmp") or b"", turn, alone=True),
     }
     if _is_avif(data):
-        limits.check_pixels(picture.width, picture.height, picture.n_frames)
         first, *others = (turn_image(frame, turn) for frame in ImageSequence.Iterator(picture))
         options["duration"] = [frame.info["duration"] for frame in (first, *others)]
         options["exif"] = _exif(_metadata(meta), turn, picture.size)

@@ -16,6 +16,8 @@ from upright.photo.resample import to_grey
 _MIN_TILES = 12
 """With fewer, decoding them all costs little more."""
 _TILES_COMPARED = 3
+_MIN_PATCH = 8
+"""Pixels of the preview along a tile's side."""
 _MIN_CONTRAST = 6
 """The standard deviation of grey levels below which a tile proves nothing."""
 _MAX_DIFFERENCE = 0.3
@@ -42,7 +44,7 @@ def verified(meta: Meta, item: int, decode: Callable[[int], Pixels]) -> Pixels |
     grey, tiles = to_grey(preview), _tiles(meta)
     (width, height), (across, down) = meta.size(meta.primary), meta.size(tiles[0])
     scale = grey.shape[1] / width
-    if abs(height * scale - grey.shape[0]) > 2:
+    if abs(height * scale - grey.shape[0]) > 2 or min(across, down) * scale < _MIN_PATCH:
         return None
     columns = -(-width // across)
 

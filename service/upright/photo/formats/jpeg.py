@@ -148,7 +148,7 @@ def _update_index(patched: bytearray, mpf: Segment, growth: int, growth_after: i
         struct.pack_into(layout, patched, at + 4, size, offset)
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Compress the first picture again, under the original's metadata."""
     jpeg, buffer = Jpeg(data), io.BytesIO()
     image = turn_image(jpeg_decode.decode(jpeg, 1), turn)

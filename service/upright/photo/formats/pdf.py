@@ -1,5 +1,6 @@
 """PDF. Pages are drawn for the analysis, and corrected by their `/Rotate` alone."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -88,6 +89,7 @@ class _Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 start_new_session=True,  # Ctrl-C is the caller's to handle.
             )
             weakref.finalize(self, _stop, self._child)
@@ -115,7 +117,7 @@ def read(data: bytes, limits: Limits) -> Stored:
         )
     # This process ends at once, so that an opened photo holds none while it waits its turn.
     sizes = list(map(_pixels, _Process(data).call(PAGE_SECONDS, "sizes", limits.max_pages)))
-    limits.check_pages(sizes)
+    limits.check_pages(len(sizes), sizes)
     process = _Process(data)
 
     def page(index: int, size: tuple[int, int]) -> Stored:

@@ -8,12 +8,13 @@ import faulthandler
 import io
 import pickle
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 import pypdfium2 as pdfium
 
-MEMORY = 2 << 30
+MEMORY = 1 << 30
 """Bytes of address space, besides copies of the file."""
 
 
@@ -56,7 +57,10 @@ class Document:
         angles = [(angle + 90 * quarters.get(i, 0)) % 360 for i, angle in enumerate(self._angles())]
         buffer = io.BytesIO()
         with pikepdf.open(io.BytesIO(self._data)) as pdf:
-            if any(isinstance(item, pikepdf.Dictionary) and _signs(item) for item in pdf.objects):
+            form: Any = pdf.Root.get("/AcroForm") or {}
+            items = [*pdf.objects, *form.get("/Fields", ())]
+            items += [item.get("/V") for item in items if isinstance(item, pikepdf.Dictionary)]
+            if any(isinstance(item, pikepdf.Dictionary) and _signs(item) for item in items):
                 raise Refused("signed")
             for index in quarters:
                 pdf.pages[index].Rotate = angles[index]
@@ -103,6 +107,8 @@ def _limit_memory(allowed: int) -> None:
         if inherited == resource.RLIM_INFINITY or inherited > allowed:
             resource.setrlimit(resource.RLIMIT_AS, (allowed, allowed))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(OSError):  # Where a container has less, this process is the one to go.
+            Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def main() -> None:

@@ -148,6 +148,7 @@ def read(data: bytes, limits: Limits) -> Stored:
         len(data) + per_pixel * header.width * header.height,
         metadata,
         lambda: _coded(chunks),
+        frames=lambda: sum(chunk.kind == b"fcTL" for chunk in chunks),
     )
 
 
@@ -196,10 +197,9 @@ def _turned_stream(header: Header, stream: bytes, turn: Orientation) -> Iterator
     return (compressed[at : at + (1 << 20)] for at in range(0, len(compressed), 1 << 20))
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Turn the samples of every frame, keeping depth, palette and all other chunks."""
     header, chunks, trailer = _parse(data)
-    limits.check_pixels(*header[:2], max(1, sum(chunk.kind == b"fcTL" for chunk in chunks)))
     size = turn.size(header.width, header.height)
     new_exif = partial(exif.for_turned_pixels, turn=turn, size=(header.width, header.height))
     new_xmp = partial(xmp.for_turned_pixels, turn=turn)

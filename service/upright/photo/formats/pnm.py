@@ -68,7 +68,7 @@ def read(data: bytes, limits: Limits) -> Stored:
     return Stored("PPM", header.width, header.height, 1, decoded_once(load), memory)
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """The header's comments, the depth, and any further pictures of a binary file are kept."""
     header = _header(data)
     samples, end = _samples(data, header)

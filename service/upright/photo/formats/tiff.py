@@ -17,21 +17,17 @@ from upright.photo.stored import Stored, decoded_once
 
 
 def read(data: bytes, limits: Limits) -> Stored:
-    pictures = [page[0] for page in tiff_pages.pages(data)]
-    limits.check_pages([picture.size for picture in pictures])
-    readers = [partial(_read_page, picture, limits) for picture in pictures]
+    pages = tiff_pages.pages(data)
+    pictures = [picture for page in pages for picture in page]
+    limits.check_pages(len(pages), [picture.size for picture in pictures])
+    for picture in pictures:
+        limits.check_pixels(*tiff_decode.piece(picture))
+    readers = [partial(_read_page, page[0]) for page in pages]
     return replace(readers[0](), pages=readers if len(readers) > 1 else ())
 
 
-def _open(directory: Directory, limits: Limits) -> Picture:
+def _read_page(directory: Directory) -> Stored:
     picture = Picture(directory)
-    limits.check_pixels(*picture.size)
-    limits.check_pixels(*picture.piece)
-    return picture
-
-
-def _read_page(directory: Directory, limits: Limits) -> Stored:
-    picture = _open(directory, limits)
     iptc = directory.value(Tags.IPTC_NAA_CHUNK) or directory.value(Tags.PHOTOSHOP_CHUNK)
     metadata = Metadata(directory, directory.value(Tags.XMP), iptc)
     decode = decoded_once(picture.decoded)
@@ -42,7 +38,7 @@ def _read_page(directory: Directory, limits: Limits) -> Stored:
         (lambda factor: ~decode(factor)) if picture.is_negative else decode,
         picture.memory,
         metadata,
-        partial(tiff_decode.coded, directory),
+        lambda: picture.coded,
     )
 
 
@@ -70,7 +66,7 @@ def _set_tag(block: bytearray, picture: Directory, tag: int) -> None:
     Directory(block, picture.pointer).set_orientation(tag)
 
 
-def turn_pixels(data: bytes, pages: Mapping[int, Orientation], limits: Limits) -> bytes:
+def turn_pixels(data: bytes, pages: Mapping[int, Orientation]) -> bytes:
     """Replace the strips or tiles of the given pages. Every other tag and page stays in place."""
     from upright.photo.formats import tiff_strips
 
@@ -87,7 +83,7 @@ def turn_pixels(data: bytes, pages: Mapping[int, Orientation], limits: Limits) -
         if turn == Orientation() or not all(picture.size):
             _set_tag(block, picture, turn.exif)
             continue
-        samples, photometric = _open(picture, limits).samples()
+        samples, photometric = Picture(picture).samples()
         changes = {**tiff_strips.written(picture, turn.apply(samples), photometric, space)}
         old = picture.value(Tags.XMP)
         if (packet := xmp.for_turned_pixels(old, turn)) != old:

@@ -4,8 +4,10 @@ So a page costs the same wherever it lies, and no metadata can stop or mislead t
 """
 
 import io
+import math
 import struct
 import sys
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from upright.photo.formats import exif
 from upright.photo.formats.exif import Directory
 from upright.photo.formats.tiff_pages import extents
 from upright.photo.raster import Raster, Samples, deep_colour
-from upright.photo.stored import Coded, image_memory
+from upright.photo.stored import image_memory
 
 LAYOUT = frozenset(
     {258, 259, 262, 266, 273, 278, 279, 284, 292, 293, 317, 322, 323, 324, 325, 347}
@@ -27,7 +29,7 @@ LAYOUT = frozenset(
 """The tags that say how pixels are coded: strips, tiles, fax, JPEG and YCbCr."""
 
 _NEEDED = LAYOUT | {256, 257, 277, 320, 332, 338, 339}
-_OLD_JPEG_TABLES = (513, 519, 520, 521)
+_OLD_JPEG_TABLES, _OLD_JPEG_LENGTH = (513, 519, 520, 521), 514
 _OFFSETS = (Tags.STRIPOFFSETS, Tags.TILEOFFSETS, *_OLD_JPEG_TABLES)
 _LONG8 = 16
 _TABLE_BYTES = 2048
@@ -42,19 +44,28 @@ def is_compressed(picture: Directory) -> bool:
     return picture.integer(Tags.COMPRESSION, 1) != 1
 
 
+def piece(picture: Directory) -> tuple[int, int]:
+    """The size of a tile or strip."""
+    if Tags.TILEWIDTH in picture.entries:
+        return picture.integer(Tags.TILEWIDTH), picture.integer(Tags.TILELENGTH)
+    width, height = picture.size
+    return width, min(picture.integer(Tags.ROWSPERSTRIP, height), height)
+
+
 def _span(picture: Directory) -> slice:
     """The part of the file from the picture's first byte to its last."""
     parts = extents(picture)
+    start, end = min(parts, default=(0, 0))[0], max(map(itemgetter(1), parts), default=0)
     if (
         picture.link.start > len(picture.block)
         or any(not picture.span(tag) for tag in LAYOUT & picture.entries.keys())
-        or (is_compressed(picture) and any(end > len(picture.block) for _, end in parts))
+        or (is_compressed(picture) and end > len(picture.block))
     ):
         raise EOFError
-    tables = [start for tag in _OLD_JPEG_TABLES for start in picture.integers(tag) if start]
-    parts += [(start, start + _TABLE_BYTES) for start in tables]
-    start = min((start for start, _ in parts), default=0)
-    return slice(start, max((end for _, end in parts), default=0) or None)
+    for table in filter(None, (at for tag in _OLD_JPEG_TABLES for at in picture.integers(tag))):
+        length = picture.integer(_OLD_JPEG_LENGTH) + _TABLE_BYTES
+        start, end = min(start, table), max(end, table + length)
+    return slice(start, end or None)
 
 
 def _head(picture: Directory, shift: int = 0) -> bytes:
@@ -72,20 +83,16 @@ def _head(picture: Directory, shift: int = 0) -> bytes:
     return exif.edited(empty, changes)
 
 
-def coded(picture: Directory) -> Coded:
-    """The head, and the picture's bytes. They join into a file."""
-    span = _span(picture)
-    view = memoryview(picture.block)
-    return _head(picture, len(_head(picture)) - span.start), view[span]
-
-
 class Picture(Tags.TiffImageFile):
     """A picture as stored, under our limit on pixels and not Pillow's."""
 
     def __init__(self, directory: Directory, *, low_bytes: bool = False) -> None:
-        self._directory, self._span = directory, _span(directory)
+        self._directory, span = directory, _span(directory)
         self.depth = max(directory.integers(Tags.BITSPERSAMPLE), default=1)
-        head = coded(directory)[0] if is_compressed(directory) else _head(directory)
+        head = _head(directory)
+        if is_compressed(directory):  # libtiff wants one buffer, so the bytes will follow the head.
+            head = _head(directory, len(head) - span.start)
+        self.coded = head, memoryview(directory.block)[span]
         with quiet.no_warnings():
             super().__init__(io.BytesIO(head))
         interleaved = directory.integer(Tags.PLANAR_CONFIGURATION, 1) == 1
@@ -100,7 +107,7 @@ class Picture(Tags.TiffImageFile):
     def load(self) -> Any:
         if self.tile:
             source = self._directory
-            self.fp = io.BytesIO(b"".join(coded(source)) if is_compressed(source) else source.block)
+            self.fp = io.BytesIO(b"".join(self.coded) if is_compressed(source) else source.block)
         return super().load()
 
     def load_prepare(self) -> None:
@@ -113,17 +120,8 @@ class Picture(Tags.TiffImageFile):
         self.fp = io.BytesIO()
 
     @property
-    def piece(self) -> tuple[int, int]:
-        """The size of a tile or strip."""
-        tags = self._directory
-        if Tags.TILEWIDTH in tags.entries:
-            return tags.integer(Tags.TILEWIDTH), tags.integer(Tags.TILELENGTH)
-        return self.width, min(tags.integer(Tags.ROWSPERSTRIP, self.height), self.height)
-
-    @property
     def memory(self) -> int:
-        copied = len(memoryview(self._directory.block)[self._span])
-        buffers = copied + 8 * self.piece[0] * self.piece[1]
+        buffers = len(self.coded[1]) + 8 * math.prod(piece(self._directory))
         return image_memory(self) * (1 + self._deep) + buffers * is_compressed(self._directory)
 
     @property

@@ -81,9 +81,12 @@ def _frame_count(chunks: Chunks) -> int:
 def read(data: bytes, limits: Limits) -> Stored:
     chunks, _ = _parse(data)
     (width, height), metadata = _size(*chunks[0]), _metadata(chunks)
-    memory = len(data) + width * height * (20 if _frame_count(chunks) else 12)
+    count = _frame_count(chunks)
+    memory = len(data) + width * height * (20 if count else 12)
     decode = decoded_once(lambda: _load(data))
-    return Stored("WEBP", width, height, metadata.tag, decode, memory, metadata)
+    return Stored(
+        "WEBP", width, height, metadata.tag, decode, memory, metadata, frames=lambda: count
+    )
 
 
 def extras(data: bytes) -> set[str]:
@@ -105,16 +108,18 @@ def _turned_frames(data: bytes, count: int, turn: Orientation) -> Iterator[Image
         for frame in ImageSequence.Iterator(WebPImagePlugin.WebPImageFile(io.BytesIO(data))):
             yield turn_image(frame, turn)
     else:
-        pixels = turn_array(_decode(data), turn)
-        mode, order = ("RGB", "BGR") if pixels.shape[2] == 3 else ("RGBA", "BGRA")
-        yield Image.frombytes(mode, pixels.shape[1::-1], pixels, "raw", order)
+        yield _as_image(turn_array(_decode(data), turn))
 
 
-def turn_pixels(data: bytes, turn: Orientation, limits: Limits) -> bytes:
+def _as_image(pixels: Pixels) -> Image.Image:
+    mode, order = ("RGB", "BGR") if pixels.shape[2] == 3 else ("RGBA", "BGRA")
+    return Image.frombytes(mode, pixels.shape[1::-1], pixels, "raw", order)
+
+
+def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Store the decoded pixels of every frame as lossless WebP, under the original's chunks."""
     chunks, trailer = _parse(data)
     size, count = _size(*chunks[0]), _frame_count(chunks)
-    limits.check_pixels(*size, max(1, count))
     canvas = b"".join((side - 1).to_bytes(3, "little") for side in turn.size(*size))
     frames = map(_lossless_chunk, _turned_frames(data, count, turn))
     parts = [b"WEBP"]
