@@ -74,7 +74,7 @@ def main() -> None:
         fixed = analyzer.fix(data, **effort)
         if fixed.rotate_clockwise != 90:
             raise SystemExit(f"{name} was not turned, so its times would flatter.")
-        works = [
+        works: list[Callable[[], object]] = [
             partial(decode, data),
             partial(analyzer.analyze, data, faces=False, **effort),
             partial(analyzer.analyze, data, **effort),

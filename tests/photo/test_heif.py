@@ -67,12 +67,13 @@ def test_the_same_size_gives_the_same_pixels_whatever_came_before():
     assert np.array_equal(photo.pixels(100), open_photo(phone()).pixels(100))
 
 
-def test_a_stale_preview_is_not_believed(decoded):
+@pytest.mark.parametrize("turn", [180, 10])
+def test_a_stale_preview_is_not_believed(decoded, turn):
     assert (
         difference(open_photo(with_preview_of(phone(), phone())).pixels(100), SCENE.reduce(8)) < 16
     )
     assert max(decoded) == 256
-    stale = with_preview_of(phone(), phone(turn=180))
+    stale = with_preview_of(phone(), phone(turn=turn))
     assert difference(open_photo(stale).pixels(100), SCENE.reduce(8)) < 6
 
 

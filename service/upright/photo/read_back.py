@@ -24,6 +24,7 @@ from upright.result import Method
 
 _TOLERANCE = 12
 """Mean difference in grey levels that compressing again may cause."""
+_UNREADABLE = UprightError, *DAMAGE
 _PIECE = 1 << 20
 _PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "WEBP": "WebP", "GIF": "Gif", "BMP": "Bmp", "PPM": "Ppm"}
 
@@ -44,7 +45,7 @@ def reads_back(
                 same = new.exif_orientation == 1 and _same_pixels(old, new, total, method)
             if not same:
                 return False
-    except (UprightError, *DAMAGE):
+    except _UNREADABLE:
         return False
     if (seen := _seen_by_others(after)) is None:
         return _seen_by_others(before) is None

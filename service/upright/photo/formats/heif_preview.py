@@ -16,7 +16,7 @@ from upright.photo.resample import to_grey
 _MIN_TILES = 12
 """With fewer, decoding them all costs little more."""
 _TILES_COMPARED = 3
-_MIN_PATCH = 8
+_MIN_PATCH = 16
 """Pixels of the preview along a tile's side."""
 _MIN_CONTRAST = 6
 """The standard deviation of grey levels below which a tile proves nothing."""
@@ -62,10 +62,17 @@ def verified(meta: Meta, item: int, decode: Callable[[int], Pixels]) -> Pixels |
         actual = cv2.resize(
             to_grey(decode(tiles[index])), claimed.shape[::-1], interpolation=cv2.INTER_AREA
         )
-        one, other = (cv2.blur(p.astype(np.float32), (5, 5)) for p in (claimed, actual))
-        if np.sqrt(np.mean((one - other) ** 2)) > _MAX_DIFFERENCE * max(one.std(), _MIN_CONTRAST):
+        if not _agree(claimed, actual):
             return None
     return preview if grey.std() >= _MIN_CONTRAST else None
+
+
+def _agree(claimed: Pixels, actual: Pixels) -> bool:
+    """Allowing for other sharpness, and for a phone's preview being a pixel or two out of place."""
+    one, other = (cv2.blur(part.astype(np.float32), (5, 5)) for part in (claimed, actual))
+    inner = other[2:-2, 2:-2]
+    squares = float(cv2.matchTemplate(one, inner, cv2.TM_SQDIFF).min()) / inner.size
+    return squares <= (_MAX_DIFFERENCE * max(float(one.std()), _MIN_CONTRAST)) ** 2
 
 
 def _tiles(meta: Meta) -> list[int]:
