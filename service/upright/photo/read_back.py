@@ -24,7 +24,7 @@ from upright.result import Method
 
 _TOLERANCE = 12
 """Mean difference in grey levels that compressing again may cause."""
-_UNREADABLE = UprightError, *DAMAGE
+_UNREADABLE: tuple[type[Exception], ...] = UprightError, *DAMAGE
 _PIECE = 1 << 20
 _PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "WEBP": "WebP", "GIF": "Gif", "BMP": "Bmp", "PPM": "Ppm"}
 

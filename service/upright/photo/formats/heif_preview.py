@@ -58,17 +58,14 @@ def verified(meta: Meta, item: int, decode: Callable[[int], Pixels]) -> Pixels |
     # The busiest tile of each third, so that the tiles are spread over the picture.
     for part in np.array_split(whole, _TILES_COMPARED):
         index = max(part.tolist(), key=lambda index: float(patch(index).std()))
-        claimed = patch(index)
-        actual = cv2.resize(
-            to_grey(decode(tiles[index])), claimed.shape[::-1], interpolation=cv2.INTER_AREA
-        )
-        if not _agree(claimed, actual):
+        if not _agree(patch(index), to_grey(decode(tiles[index]))):
             return None
     return preview if grey.std() >= _MIN_CONTRAST else None
 
 
-def _agree(claimed: Pixels, actual: Pixels) -> bool:
+def _agree(claimed: Pixels, tile: Pixels) -> bool:
     """Allowing for other sharpness, and for a phone's preview being a pixel or two out of place."""
+    actual = cv2.resize(tile, claimed.shape[::-1], interpolation=cv2.INTER_AREA)
     one, other = (cv2.blur(part.astype(np.float32), (5, 5)) for part in (claimed, actual))
     inner = other[2:-2, 2:-2]
     squares = float(cv2.matchTemplate(one, inner, cv2.TM_SQDIFF).min()) / inner.size
