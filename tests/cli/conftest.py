@@ -10,6 +10,8 @@ from PIL import Image
 from tests.support import encode, turned
 from upright.cli import main
 
+JUDGING = ("analyze", "fix")
+
 
 @dataclass
 class Ran:
@@ -46,7 +48,7 @@ def cli(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(command, *words, confidence=0.6):
-        bar = ["--min-confidence", confidence] if confidence and command != "undo" else []
+        bar = ["--min-confidence", confidence] if confidence and command in JUDGING else []
         with mock.patch.dict(os.environ):
             try:
                 status = main([str(word) for word in (command, *bar, *words)])

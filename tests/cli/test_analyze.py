@@ -97,6 +97,8 @@ def test_every_option_is_a_flag_and_takes_effect(cli, put):
         ("analyze a.jpg --max-pixels 100", 1, "more than the limit of 100"),
         ("analyze empty", 1, "no photos in empty"),
         ("fix a.jpg", 2, "choose one of"),
+        ("review", 2, "name a photo"),
+        ("review nowhere --no-browser", 2, "No such file or directory: nowhere"),
         ("fix a.jpg --in-place --sidecar", 2, "not allowed"),
         ("fix a.jpg --output=", 2, "empty"),
     ],

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from upright.cli.arguments import parse
-from upright.cli.request import Request, Serve, Undo
+from upright.cli.request import Request, Review, Serve, Undo
 from upright.errors import UprightError
 
 CANNOT_RUN, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -38,6 +38,10 @@ def _run(request: Request) -> int:
 
         serve(request.host, request.port, request.workers, request.model)
         return 0
+    if isinstance(request, Review):
+        from upright.cli.review import review
+
+        return review(request.paths, open_browser=request.open_browser, model=request.model)
     if isinstance(request, Undo):
         from upright.cli.undo import undo
 

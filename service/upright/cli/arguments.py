@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from upright.cli.request import Batch, Request, Serve, Undo
+from upright.cli.request import Batch, Request, Review, Serve, Undo
 from upright.errors import BadOption
 from upright.options import FixOptions, Options
 from upright.photo.source import DEFAULT_LIMITS, Limits
@@ -31,6 +31,8 @@ def parse(argv: Sequence[str]) -> Request:
     given["paths"] += words[end + 1 :]
     if not given["paths"] or not all(given["paths"]):
         parser.error("name a photo or a folder")
+    if command == "review":
+        return Review(**given)
     if command == "undo":
         return Undo(**given)
     return _batch(parser, given, FixOptions if command == "fix" else Options)
@@ -102,6 +104,13 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     fix.add_argument("-n", "--dry-run", action="store_true", help="only say what would be done")
     _add_run_flags(fix)
     _add_options(fix, FixOptions)
+
+    review = command("review", "settle the doubtful photos by eye, in a browser", "[options]")
+    review.epilog = "Each choice is written at once, and `upright undo` takes them back."
+    review.add_argument(
+        "--no-browser", dest="open_browser", action="store_false", help="only print the link"
+    )
+    _add_model(review)
 
     undo = command("undo", "take back the last run that changed any of these photos", "[options]")
     undo.add_argument("--json", action="store_true", help="print JSON Lines")

@@ -45,6 +45,13 @@ class Undo:
 
 
 @dataclass(frozen=True)
+class Review:
+    paths: list[str]
+    open_browser: bool
+    model: Path | None
+
+
+@dataclass(frozen=True)
 class Serve:
     host: str | None
     port: int | None
@@ -52,4 +59,4 @@ class Serve:
     model: Path | None
 
 
-Request = Batch | Undo | Serve
+Request = Batch | Undo | Review | Serve
