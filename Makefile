@@ -18,7 +18,7 @@ lint: .venv/.networks
 	.venv/bin/lint-imports
 
 test-networks: .venv/.networks
-	.venv/bin/python -m pytest tests/training/test_networks.py
+	.venv/bin/python -m pytest tests/training/test_networks.py tests/text/test_training.py
 
 # Needs the evaluation photos and the peer in ../shared/data.
 bench: .venv/.networks

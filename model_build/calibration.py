@@ -26,7 +26,7 @@ Weights = dict[str, list[float]]
 
 _SIDE = 640
 _PULL = 0.05
-"""Of the weights towards the last stage's. It keeps them finite on few or separable photos."""
+"""Of the weights towards the base model's, or the last stage's. It decides where cases are few."""
 _MISFILED = 0.001
 """The share of photos that are taken to be filed the wrong way up."""
 _OLD_PRINTS, _NEGATIVES = 0.2, 0.04
@@ -87,6 +87,7 @@ def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case])
     """
     stages, options = Stages(model), Options(effort="thorough")
     known = [(case, Evidence()) for case in cases]
+    before = {stage.name: stage.weights for stage in reversed(model.card.stages)}
     weighed: list[Stage] = []
     for stage in plan:
         due = [(case, evidence) for case, evidence in known if is_due(stage, evidence, options)]
@@ -98,7 +99,7 @@ def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case])
         weights = fit_weights(
             [evidence.scores | {stage.name: scores} for _, evidence, scores in reached],
             [case.needed for case, _, _ in reached],
-            weighed[-1].weights if weighed else {},
+            (weighed[-1].weights if weighed else {}) | before.get(stage.name, {}),
         )
         weighed.append(stage.model_copy(update={"weights": weights}))
         for _, evidence, scores in reached:

@@ -1,7 +1,7 @@
 """A training run, from folders of photos to a model: a whole one, or new parts for a base."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,12 +15,13 @@ from model_build.calibration import (
     turned_cases,
 )
 from model_build.data.annotations import BadData
-from model_build.data.corpus import Example, fingerprint, load_corpus
+from model_build.data.corpus import Example, fingerprint, load_corpus, read_photos, without
 from model_build.data.provenance import describe_data
 from model_build.faces.cascade import thresholds, train_layers
 from model_build.recipe import Recipe
 from model_build.stages import FACES_ALONE, LARGE, SMALL, plan_stages
 from model_build.steps import Steps
+from upright.arrays import Pixels
 from upright.errors import BadOption
 from upright.faces.scanner import SCANNERS
 from upright.model.card import Card, Run, Sigmoid, Thresholds
@@ -29,6 +30,7 @@ from upright.model.svm_weights import SvmWeights
 
 _NARROW_KEEPS = 0.75, 0.66
 """The shares of faces that pass layer 1, and both layers, at a turn that is unlikely."""
+_PAGE_SIDE = 1024
 _UNFITTED = Sigmoid(alpha=-1, beta=0)
 
 
@@ -62,6 +64,8 @@ def train(
     if recipe.scene_steps or recipe.large_steps:
         scene_steps = photo_steps.given(fingerprint([example.path for example in pages]))
         made |= _scene_networks(photos, pages, model.networks, recipe, scene_steps)
+    if recipe.text_steps:
+        made[TEXT] = _text_network(photos, pages, recipe, Steps(work))
     files = [LAYERS] * (model is not base) + list(made)
     model = replace(model, networks=model.networks | made)
 
@@ -69,6 +73,8 @@ def train(
         model = amend(model, svm_alone=model.card.svm_alone or model.card.faces_alone)
         model = amend(model, verifier_sigmoid=_UNFITTED)
         model = amend(model, verifier_sigmoid=calibrate_faces(model, held_out))
+    if pages:
+        cases += turned_cases(_held_out_pages(photos, pages, TEXT in model.networks, recipe.seed))
     run = Run(made=files, settings=recipe.settings_of(*files))
     data = describe_data([*photos, *pages], base.card.training_data if base else [])
     return amend(calibrate_verdict(model, cases), runs=[*model.card.runs, run], training_data=data)
@@ -120,6 +126,28 @@ def _scene_networks(
             lessons, steps = softened(lessons, small, large, steps), steps.given(digest(large))
         made[SMALL] = build_small(lessons, small, recipe, steps)
     return made
+
+
+def _text_network(
+    photos: Sequence[Example], pages: Sequence[Example], recipe: Recipe, steps: Steps
+) -> bytes:
+    from model_build.text.training import build_text
+
+    if not pages:
+        raise BadOption("--text-steps needs folders of upright writing: name them with --pages.")
+    return build_text(pages, without(photos, pages), recipe.text_steps, recipe.seed, steps)
+
+
+def _held_out_pages(
+    photos: Sequence[Example], pages: Sequence[Example], drawn_too: bool, seed: int
+) -> Iterator[Pixels]:
+    """Those that are not among the photos, and drawn ones in every known script."""
+    paths = [page.path for page in without(pages, photos) if page.held_out]
+    yield from (page.pixels(_PAGE_SIDE) for _, page in read_photos(paths, "pages", _PAGE_SIDE))
+    if drawn_too:
+        from model_build.text.pages import drawn_pages
+
+        yield from (page.pixels for page in drawn_pages(3 * len(paths), seed))
 
 
 def amend(model: Model, **fields: object) -> Model:

@@ -81,6 +81,11 @@ def saved_turned(pixels: Pixels, needed: int, exif: bytes = b"") -> bytes:
     return buffer.getvalue()
 
 
+def without(examples: Sequence[Example], others: Sequence[Example]) -> list[Example]:
+    paths = {other.path for other in others}
+    return [example for example in examples if example.path not in paths]
+
+
 def fingerprint(paths: Sequence[Path]) -> list[tuple[str, int]]:
     return [(path.name, path.stat().st_size) for path in paths]
 

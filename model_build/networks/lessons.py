@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from model_build.data import scans
-from model_build.data.corpus import Example
+from model_build.data.corpus import Example, without
 from model_build.data.thumbnails import Thumbnails
 from model_build.steps import Steps
 from upright.analysis.scene import turns_in_view
@@ -36,8 +36,7 @@ class Lessons:
 
         Writing cannot be read at this size, and its layout misleads: Arabic starts on the right.
         """
-        paths = {photo.path for photo in photos}
-        examples = [*photos, *(page for page in pages if page.path not in paths)]
+        examples = [*photos, *without(pages, photos)]
         thumbnails = Thumbnails(examples, steps)
         targets = np.full((len(examples), 4), 0.25, np.float32)
         targets[: len(photos)] = _UPRIGHT

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from upright.analysis.answer import build_answer, pooled
-from upright.analysis.picture import SCENE_SIDE, Picture, Stopwatch
+from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.stages import Stages
 from upright.faces.finder import min_face_size
 from upright.model.folder import SHIPPED, Model, load_model
 from upright.options import Effort, FixOptions, Options
 from upright.photo.correct import fix_photo
-from upright.photo.decode import Limits, Photo, Source, open_photo
+from upright.photo.decode import ANALYSIS_SIDE, Limits, Photo, Source, open_photo
 from upright.photo.source import DEFAULT_LIMITS, read_bytes
 from upright.result import Fixed, Result
 
@@ -63,11 +63,13 @@ class Analyzer:
 
     def memory_needed(self, photo: Photo, options: Options) -> int:
         """An upper estimate of the bytes that analysing `photo` takes."""
+        if photo.has_pages:
+            return max(self.memory_needed(page, options) for page in photo.pages())
         size = photo.width, photo.height
         smallest = min(min_face_size(*size), min_face_size(*size, options.min_face_size))
         side = self._stages.finder.side_needed(size, smallest)
         first_level = side * side * min(size) // max(size)
-        return photo.memory_needed(max(side, SCENE_SIDE)) + 32 * first_level
+        return photo.memory_needed(max(side, ANALYSIS_SIDE)) + 32 * first_level
 
     def warm_up(self, effort: Effort = "thorough") -> None:
         """Load or compile the kernels, and open every network that `effort` may need."""

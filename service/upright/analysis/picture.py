@@ -8,7 +8,7 @@ from upright.analysis.prints import Print, find_prints
 from upright.analysis.scene import brightest_side_up
 from upright.arrays import Pixels
 from upright.faces.finder import FaceFinder, Faces, min_face_size
-from upright.photo.decode import Photo
+from upright.photo.decode import ANALYSIS_SIDE, Photo
 
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""
@@ -55,7 +55,8 @@ class Picture:
         long_side = max(long_side, self._side)
         if long_side not in self._pixels:
             whole = max(self.photo.width, self.photo.height)
-            pixels = self.photo.pixels(math.ceil(long_side * whole / max(self.size)))
+            enlarged = math.ceil(long_side * whole / max(self.size))
+            pixels = self.photo.pixels(max(long_side, min(enlarged, ANALYSIS_SIDE)))
             if self._part:
                 pixels = self._part.cut(pixels, max(pixels.shape[:2]) / whole)
             self._pixels[long_side] = pixels

@@ -15,6 +15,7 @@ from upright.model.folder import VERIFIER, Model
 from upright.model.runtime import Network
 from upright.options import MIN_CONFIDENCE, MIN_CONFIDENCE_TO_WRITE, Effort, Options
 from upright.photo.orientation import Orientation
+from upright.text.reader import Reader
 
 _LEAST_GOAL = {"fast": MIN_CONFIDENCE, "thorough": MIN_CONFIDENCE_TO_WRITE}
 """A lower `min_confidence` than this changes the verdict only, and not the work done."""
@@ -64,7 +65,7 @@ class Stages:
             case FaceStage():
                 scores = self._faces(stage, picture, evidence, options)
             case TextStage():
-                scores = []
+                scores = self._text(stage, picture)
         picture.stopwatch.lap("faces" if stage.kind == "faces" else PurePath(stage.network).stem)
         return scores
 
@@ -82,3 +83,7 @@ class Stages:
         found = picture.faces(self.finder, smallest, dict.fromkeys(evidence.turns, stage.faint))
         scores: list[Row] = found.by_turn().tolist()
         return scores
+
+    def _text(self, stage: TextStage, picture: Picture) -> list[Row]:
+        scores = Reader(self._networks[stage.network]).read(picture)
+        return [scores.tolist()] if scores.any() else []
