@@ -8,7 +8,7 @@ import pytest
 
 from tests.api.harness import eventually
 from tests.page.firefox import ARROW_RIGHT, ENTER, launched
-from tests.page.using import difference, noise, shown, turn_of, unzipped
+from tests.page.using import difference, noise, reviewing, shown, turn_of, unzipped
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +48,13 @@ def test_uploads_are_shown_checked_and_downloaded(
     eventually(lambda: zipfile.is_zipfile(downloads / "upright.zip"))
     saved = unzipped((downloads / "upright.zip").read_bytes())
     assert [turn_of(saved[path.name], data) for path, data in files.items()] == [180, turn]
+
+
+def test_review_writes_a_choice(firefox, tmp_path):
+    (path := tmp_path / "noise.jpg").write_bytes(noise())
+    with reviewing(tmp_path) as review:
+        firefox.call("Navigate", url=review.url)
+        turn = turn_right_and_accept(firefox)
+        firefox.wait_for("#viewer .saved", "Saved")
+    assert turn_of(path.read_bytes(), noise()) == turn
+    assert (tmp_path / ".upright-undo").is_dir()

@@ -2,13 +2,16 @@
 
 import io
 import os
+import sys
 
+import httpx
+import psutil
 import pytest
 from PIL import Image, ImageSequence
 from starlette.testclient import TestClient
 
 from tests.api.harness import eventually
-from tests.page.using import noise, noise_image, turn_of
+from tests.page.using import noise, noise_image, reviewing, turn_of, upright
 from tests.support import encode, turned
 from upright.api.review.app import create_app
 from upright.api.review.link import Link
@@ -145,3 +148,31 @@ def test_link_that_appears_during_the_review_is_refused(analyzer, box, outside, 
     (box / name).symlink_to(outside / target)
     assert "outside the paths given" in review.picture("a.jpg").json()["detail"]
     assert "outside the paths given" in review.choose("a.jpg", 90)["problem"]["detail"]
+
+
+def test_only_its_own_link_is_answered_and_the_browser_gets_a_ticket(box, tmp_path):
+    told = tmp_path / "told"
+    browser = f"""{sys.executable} -c 'import sys; open("{told}", "w").write(sys.argv[1])' %s"""
+    with reviewing(box, options=(), env=os.environ | {"BROWSER": browser}) as review:
+        link = httpx.URL(review.url)
+        with httpx.Client(base_url=link, timeout=60) as client:
+            page = client.get("")
+            assert (page.status_code, page.headers["cache-control"]) == (200, "no-store")
+            listening = psutil.Process(review.pid).net_connections()
+            assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+
+            for path in ("/", "/photos", f"/{'0' * 32}/photos", f"{link.path[:-2]}/photos"):
+                assert client.get(link.copy_with(path=path)).status_code == 403
+            for host in ("photos.example", f"photos.example:{link.port}", "127.0.0.1"):
+                assert client.get("photos", headers={"Host": host}).status_code == 403
+
+            eventually(lambda: told.exists() and told.read_text())
+            assert link.path not in told.read_text()
+            assert client.get(told.read_text()).headers["location"] == review.url
+            assert client.get(told.read_text()).status_code == 403
+
+
+def test_missing_path_is_refused_before_a_link_is_printed(tmp_path):
+    run = upright("review", tmp_path / "nowhere")
+    assert (run.returncode, run.stdout) == (2, "")
+    assert "nowhere" in run.stderr

@@ -1,0 +1,88 @@
+"""The page under `upright review`."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.using import doubtful, in_view, look, reviewing, summary, turn_of, upright
+
+
+@pytest.fixture
+def box(tmp_path):
+    for name, data in doubtful(4):
+        (tmp_path / name).write_bytes(data)
+    return tmp_path
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*.jpg")}
+
+
+def saved(page):
+    expect(page.locator(".saved:visible")).to_have_text("Saved")
+
+
+def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
+    (box / "portrait.jpg").write_bytes(photo)
+    upright("fix", "--in-place", box)
+    before, chosen = contents(box), {}
+    with reviewing(box) as review:
+        tab.goto(review.url)
+        summary(tab, "5 photos: 4 to check")
+        for _ in range(2):
+            name = in_view(tab)
+            chosen[name] = (look(tab, name) + 90) % 360
+            for key in ("ArrowRight", "Enter"):
+                tab.keyboard.press(key)
+        saved(tab)
+        assert {name: turn_of(contents(box)[name], before[name]) for name in chosen} == chosen
+
+        tab.keyboard.press("Escape")
+        tab.get_by_role("button", name="Turned 1").click()
+        expect(tab.locator(".outcome")).to_contain_text("by upright fix")
+        tab.get_by_label("Turn right").dblclick()  # The person knows better than the model.
+        expect(tab.locator(".outcome")).to_have_text("Turned 180° by you")
+        saved(tab)
+        review.terminate()
+        expect(tab.locator("#outage")).to_contain_text("All your choices are saved")
+        assert review.wait() == 0
+        assert "Settled 3 files" in review.stderr.read()
+
+    first = contents(box)
+    assert turn_of(first["portrait.jpg"], photo) == 0
+    upright("fix", "--in-place", box)
+    assert contents(box) == first
+
+    with reviewing(box) as review:
+        tab.goto(review.url)
+        summary(tab, "5 photos: 2 to check")
+        assert in_view(tab) not in chosen
+        tab.keyboard.press("Escape")
+        expect(tab.locator("#accept-screen")).to_have_text("Accept the 2 on screen")
+        tab.wait_for_timeout(250)
+        tab.locator("#accept-screen").click()
+        saved(tab)
+        tab.reload()
+        expect(tab.locator("#end-title")).to_have_text("Nothing to check")
+    for expected in (first, before):
+        assert upright("undo", box).returncode == 0
+        assert contents(box) == expected
+
+
+def test_undo_key_restores_the_file_and_a_choice_that_fails_is_told(tab, box):
+    before = contents(box)
+    with reviewing(box) as review:
+        tab.goto(review.url)
+        look(tab, name := in_view(tab))
+        tab.get_by_label("Choose 90°").click()
+        saved(tab)
+        assert turn_of(contents(box)[name], before[name]) == 90
+        tab.keyboard.press("z")
+        look(tab, name)
+        expect(tab.locator("#viewer .saved")).to_be_empty()
+        assert contents(box) == before
+
+        (box / name).chmod(0o444)
+        tab.get_by_label("Choose 90°").click()
+        expect(tab.locator("#notice.error")).to_contain_text(f"{name} is read-only")
+        summary(tab, "4 photos: 4 to check, 1 with a problem")
+        assert contents(box) == before
