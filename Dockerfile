@@ -2,7 +2,7 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# "[heic]" adds HEIC, whose decoder is under the GPL.
+# "[heic]" adds HEIC, whose decoder is under the GPL, "[pdf]" adds PDF, and "[heic,pdf]" both.
 ARG EXTRAS=""
 RUN python3 -m venv /opt/upright
 WORKDIR /source

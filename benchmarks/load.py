@@ -14,12 +14,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 import uvloop
 
 from benchmarks import uploads
@@ -130,13 +131,22 @@ def capped(_: Sizes) -> Iterator[Figure]:
             statuses[route, name] = await loopback.call_until_admitted(route, files[name])
         loopback.hang_up()
 
-    async def clients(port: int) -> None:
-        await asyncio.gather(*(client(Loopback(port)) for _ in range(4)))
+    async def clients(server: Server) -> float:
+        """The most memory seen meanwhile, with that of the processes that read PDFs."""
+        sending = asyncio.gather(*(client(Loopback(server.port)) for _ in range(4)))
+        process, most = psutil.Process(server.process.pid), 0
+        while not sending.done():
+            with suppress(psutil.NoSuchProcess):  # A child that has yet to exec shares its pages.
+                readers = [p for p in process.children() if p.cmdline() != process.cmdline()]
+                most = max(most, sum(p.memory_info().rss for p in (process, *readers)))
+            await asyncio.sleep(0.05)
+        await sending
+        return most / 1e6
 
     with worker(UPRIGHT_MEMORY="1GB") as server:
         idle = memory_mb(server, "VmRSS")
-        uvloop.run(clients(server.port))
-        peak, kept = memory_mb(server, "VmHWM"), memory_mb(server, "VmRSS") - idle
+        peak = max(uvloop.run(clients(server)), memory_mb(server, "VmHWM"))
+        kept = memory_mb(server, "VmRSS") - idle
     for route in routes:
         if refused := [name for name in files if statuses[route, name] != 200]:
             print(f"     Refused on {route}: {', '.join(refused)}")

@@ -137,6 +137,15 @@ def test_preview_takes_a_side_and_a_page(client, portrait):
         assert problem(client.post(f"/v1/preview?{query}", content=tiff)) == (422, "bad_option")
 
 
+def test_a_pdf_comes_back_as_one(client, portrait):
+    pdf = encode(turned(portrait, 90), "PDF", resolution=300)
+    response = client.post("/v1/fix?rotate_clockwise=90", content=pdf)
+    assert response.headers["content-type"] == "application/pdf"
+    assert json.loads(response.headers["upright-result"])["pages"] is None
+    (page,) = client.post("/v1/analyze", content=response.content).json()["pages"]
+    assert page["verdict"] == "right_side_up"
+
+
 def test_model_card(client, analyzer):
     assert client.get("/v1/model").json() == analyzer.card.model_dump(mode="json")
 

@@ -36,10 +36,10 @@ class Jobs:
 
     def fix(self, data: bytes, options: FixOptions) -> Job[Fixed]:
         photo = open_photo(data, self._limits)
-        encodes = photo.format not in _RETAGGED or options.mode == "pixels"
-        encodes &= photo.format != "PDF"
-        memory = self._memory_to_analyze(photo, options)
-        if encodes:
+        memory, encodes = self._memory_to_analyze(photo, options), False
+        if photo.format == "PDF":
+            memory += memory_for_pdf_process(data)
+        elif encodes := photo.format not in _RETAGGED or options.mode == "pixels":
             memory = max(memory, _memory_to_turn_pixels(photo))
         memory += 2 * len(data)
         return Job(partial(self._fix, photo, options), memory, _size(photo, memory, encodes))
@@ -64,11 +64,15 @@ class Jobs:
         return fixed
 
 
+def memory_for_pdf_process(data: bytes) -> int:
+    return 48 * MIB + 2 * len(data)
+
+
 def _memory_to_turn_pixels(photo: Photo) -> int:
     """The picture, its turned copy, an encoder, and the copy that is read back."""
     sizes = [(p.width * p.height, p.memory_needed(max(p.width, p.height))) for p in photo.pages()]
     pixels, decode = max(sizes)
-    later = sum(count for count, _ in sizes) - pixels
+    later = sum(count for count, _ in sizes) * photo.frame_count - pixels
     encoder = _ENCODER_BYTES_PER_PIXEL.get(str(photo.format), 0)
     return decode + encoder * pixels + _BYTES_PER_LATER_PIXEL * later
 

@@ -5,8 +5,7 @@ serialise each answer twice. `openapi.py` declares what they take.
 """
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from fastapi import FastAPI, Request, Response
@@ -14,14 +13,14 @@ from pydantic import TypeAdapter
 
 from upright.api import openapi
 from upright.api.admission import upload_of
-from upright.api.capacity import SMALL_UPLOAD
 from upright.api.download import Download
 from upright.api.form import Part
 from upright.api.jobs import Jobs
 from upright.api.metrics import Metrics
+from upright.api.opener import Opener, Plan
 from upright.api.preview import PreviewOptions
 from upright.api.problems import ClientGone, Problem
-from upright.api.scheduler import Job, Scheduler, Size
+from upright.api.scheduler import Scheduler, Size
 from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess
 from upright.api.upload import Departure
 from upright.errors import BadOption
@@ -29,36 +28,32 @@ from upright.options import FixOptions, Options
 
 T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", Options, FixOptions, PreviewOptions)
-Plan = Callable[[bytes, OptionsT], Job[T]]
 _ENTRIES = TypeAdapter(list[BatchEntry])
 
 
 def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Metrics) -> None:
-    small_files, large_files = (ThreadPoolExecutor(scheduler.threads, "upright") for _ in range(2))
+    opener = Opener(scheduler)
 
-    async def opened(plan: Plan[OptionsT, T], data: bytes, options: OptionsT) -> Job[T]:
-        """Off the event loop, since a header can be as long as its file."""
-        threads = small_files if len(data) <= SMALL_UPLOAD else large_files
-        return await asyncio.get_running_loop().run_in_executor(threads, plan, data, options)
-
-    async def one_photo(request: Request, plan: Plan[OptionsT, T], kind: type[OptionsT]) -> T:
-        options, upload = _options(request, kind), upload_of(request.scope)
-        job = await opened(plan, await upload.photo(), options)
-        if job.size != Size.SMALL:
-            upload.share.take_place(large_work=True)
+    async def one_photo(request: Request, plan: Plan[T]) -> T:
+        upload = upload_of(request.scope)
+        data = await upload.photo()
         with upload.watching() as departure:
+            job = await opener.open(plan, data, departure)
+            if job.size != Size.SMALL:
+                upload.share.take_place(large_work=True)
             return await scheduler.run(job, departure)
 
     @app.post("/v1/analyze", **openapi.ANALYZE)
     async def analyze(request: Request) -> Response:
         """Find the faces in one photo, and tell which way is up."""
-        result = await one_photo(request, jobs.analyze, Options)
+        result = await one_photo(request, partial(jobs.analyze, options=_options(request, Options)))
         return Response(result.model_dump_json(), media_type="application/json")
 
     @app.post("/v1/analyze/batch", **openapi.BATCH)
     async def analyze_batch(request: Request) -> Response:
         """Analyse several photos. There is one entry per file, in order, even if some fail."""
-        options, upload = _options(request, Options), upload_of(request.scope)
+        plan = partial(jobs.analyze, options=_options(request, Options))
+        upload = upload_of(request.scope)
         parts = await upload.files()
         upload.share.take_place(large_work=True)
         turns = asyncio.Semaphore(scheduler.threads)  # Single photos never wait for a whole batch.
@@ -66,7 +61,7 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
         async def entry(part: Part, departure: Departure) -> BatchEntry:
             try:
                 async with turns:
-                    job = await opened(jobs.analyze, part.content.getvalue(), options)
+                    job = await opener.open(plan, part.content.getvalue(), departure)
                     result = await scheduler.run(job, departure)
             except Exception as error:
                 problem = Problem.of(error)
@@ -84,13 +79,14 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
     @app.post("/v1/fix", **openapi.FIX)
     async def fix(request: Request) -> Response:
         """Return the photo, corrected. An upright or undecided one comes back byte for byte."""
-        return Download(await one_photo(request, jobs.fix, FixOptions), request.headers)
+        plan = partial(jobs.fix, options=_options(request, FixOptions))
+        return Download(await one_photo(request, plan), request.headers)
 
     @app.post("/v1/preview", **openapi.PREVIEW)
     async def preview(request: Request) -> Response:
         """Return a small JPEG of the photo as displayed, for formats that browsers cannot show."""
-        jpeg = await one_photo(request, jobs.preview, PreviewOptions)
-        return Response(jpeg, media_type="image/jpeg")
+        plan = partial(jobs.preview, options=_options(request, PreviewOptions))
+        return Response(await one_photo(request, plan), media_type="image/jpeg")
 
 
 def _options(request: Request, kind: type[OptionsT]) -> OptionsT:
