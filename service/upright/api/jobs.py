@@ -16,7 +16,7 @@ _SMALL_PIXELS = 2_500_000
 _MEDIUM_MEMORY = 128 * MIB
 _MEDIUM_PAGES = 4
 
-_ENCODER_BYTES_PER_PIXEL = {"WEBP": 22, "AVIF": 8, "HEIF": 4}
+_ENCODER_BYTES_PER_PIXEL = {"WEBP": 2, "AVIF": 16, "HEIF": 12}
 """Measured, beyond what a full decode is allowed. The other encoders work row by row."""
 _BYTES_PER_LATER_PIXEL = 8
 """Of an animation's other frames and a TIFF's other pages, which are all held once turned."""
