@@ -29,7 +29,7 @@ def test_each_page_is_turned_and_told(cli, document):
         ("90", "2"),
         ("180", "3"),
     ]
-    assert "1 photo: 1 turned.\n3 pages in files of several: 2 turned, 0 undecided." in ran.err
+    assert "1 photo: 1 turned.\nMulti-page files hold 3 pages: 2 turned, 0 undecided." in ran.err
     assert "1: upright, 2: 90° clockwise, 3: 180° clockwise" in Path("sheet.html").read_text()
     assert [Image.open(path).size for path in Path("seen").iterdir()] == [(360, 300)] * 3
     (row,) = cli("fix", document, "--dry-run", "--json").rows

@@ -92,7 +92,7 @@ class Summary:
         facts, done = self._facts, "" if self._writes else "would be "
         if facts["pages"]:
             turned = f"{facts['pages turned']:,} {'turned' if self._writes else 'to turn'}"
-            pages = f"{facts['pages']:,} pages in files of several"
+            pages = f"Multi-page files hold {facts['pages']:,} pages"
             yield f"{pages}: {turned}, {facts['pages in doubt']:,} undecided."
         if facts["reencoded"]:
             yield f"{counted(facts['reencoded'], 'file')} {done}re-encoded, losing some quality."

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from upright.errors import FileRefused
 
-Identity = tuple[int, int]
+Identity = tuple[int, int | str]
 
 NOTICEABLE = 2 * 10**9
 """Nanoseconds by which a correction moves a file's time on: the least that FAT can store."""
@@ -86,7 +86,7 @@ def identity(path: str | os.PathLike[str]) -> Identity | None:
         status = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
-    return status.st_dev, status.st_ino
+    return status.st_dev, status.st_ino or os.path.realpath(path)  # Some shares number no file.
 
 
 def regular_status(path: Path) -> os.stat_result:
