@@ -89,6 +89,7 @@ def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case])
     known = [(case, Evidence()) for case in cases]
     before = {stage.name: stage.weights for stage in reversed(model.card.stages)}
     weighed: list[Stage] = []
+    names: set[str] = set()
     for stage in plan:
         due = [(case, evidence) for case, evidence in known if is_due(stage, evidence, options)]
         reached = []
@@ -96,10 +97,12 @@ def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case])
             picture = Picture.of(open_photo(case.file), stages.finder, Stopwatch()).prints()[0]
             if scores := stages.score(stage, picture, evidence, options):
                 reached.append((case, evidence, scores))
+        names.add(stage.name)
+        start = (weighed[-1].weights if weighed else {}) | before.get(stage.name, {})
         weights = fit_weights(
             [evidence.scores | {stage.name: scores} for _, evidence, scores in reached],
             [case.needed for case, _, _ in reached],
-            (weighed[-1].weights if weighed else {}) | before.get(stage.name, {}),
+            {name: start[name] for name in start if name in names},
         )
         weighed.append(stage.model_copy(update={"weights": weights}))
         for _, evidence, scores in reached:

@@ -19,7 +19,7 @@ from model_build.data.corpus import Example, fingerprint, load_corpus, read_phot
 from model_build.data.provenance import describe_data
 from model_build.faces.cascade import thresholds, train_layers
 from model_build.recipe import Recipe
-from model_build.stages import FACES_ALONE, LARGE, SMALL, plan_stages
+from model_build.stages import FACES_ALONE, LARGE, SMALL, TEXT, plan_stages
 from model_build.steps import Steps
 from upright.arrays import Pixels
 from upright.errors import BadOption
