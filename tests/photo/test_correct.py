@@ -286,6 +286,15 @@ def test_a_new_tag_is_proved_without_decoding_again(name, monkeypatch):
     assert correct(photo, 90).method == "tag"
 
 
+def test_a_webp_is_decoded_once_before_and_once_after_and_not_kept(monkeypatch):
+    calls, decode = [], cv2.imdecode
+    monkeypatch.setattr(cv2, "imdecode", lambda *given: calls.append(1) or decode(*given))
+    data = encode(PICTURE, "WEBP", quality=33)
+    for expected in (2, 4):
+        correct(data, 90)
+        assert len(calls) == expected
+
+
 def test_a_truncated_photo_is_not_corrected():
     with pytest.raises(errors.DamagedPhoto, match="truncated"):
         correct(sample("jpeg")[:-200], 90)

@@ -5,6 +5,7 @@ Edits never move existing bytes, because maker notes hold offsets that only thei
 
 import struct
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from upright.photo.orientation import Orientation
@@ -29,6 +30,7 @@ class Entry(NamedTuple):
     position: int
 
 
+Block = bytes | bytearray | memoryview
 Value = tuple[int, Sequence[int]]
 """A kind, with integers or with the bytes as they are stored."""
 Changes = Mapping[int, Value | Entry | None]
@@ -37,7 +39,7 @@ Changes = Mapping[int, Value | Entry | None]
 class Directory:
     """The entries that lie inside `block`, of the first directory or that named at `pointer`."""
 
-    def __init__(self, block: bytes | bytearray, pointer: slice | None = None) -> None:
+    def __init__(self, block: Block, pointer: slice | None = None) -> None:
         if block[:2] not in (b"II", b"MM"):
             raise ValueError("no TIFF header")
         self.block = block
@@ -58,7 +60,6 @@ class Directory:
         end = first + count * self._entry.size
         self.link = slice(end, end + self.word)
         """Where the offset of the next directory is kept."""
-        self._has_link = self.link.stop <= len(block)
         self._records: list[tuple[int, Entry]] = []
         for at in range(first, min(end, len(block) - self._entry.size + 1), self._entry.size):
             tag, kind, length, field = self._entry.unpack_from(block, at)
@@ -115,44 +116,47 @@ class Directory:
     def states_two_orientations(self) -> bool:
         return len({entry.field[:2] for tag, entry in self._records if tag == ORIENTATION}) > 1
 
-    def edit(self, changes: Changes) -> None:
-        """Set entries, or remove those set to None. The block is a bytearray, to be read afresh.
+    def writes(self, changes: Changes) -> list[tuple[int, bytes]]:
+        """What to write where, to set entries, or to remove those set to None.
 
         Entries that exist are overwritten. Adding or removing one appends a new directory.
         """
-        block = self.block
-        assert isinstance(block, bytearray)
-        new = {tag: self._record(block, tag, to) for tag, to in changes.items() if to is not None}
+        end, tail = len(self.block), bytearray()
+
+        def append(content: bytes, pointer_size: int) -> bytes:
+            tail.extend(bytes((end + len(tail)) % 2) + content)
+            return (end + len(tail) - len(content)).to_bytes(pointer_size, self._endian)
+
+        def record(tag: int, value: Value | Entry) -> bytes:
+            if isinstance(value, Entry):
+                return self._entry.pack(tag, *value[:3])
+            kind, field = value
+            if not isinstance(field, bytes):
+                field = struct.pack(f"{self.order}{len(field)}{_INTEGERS[kind]}", *field)
+            stored = append(field, self.word) if len(field) > self.word else field
+            return self._entry.pack(tag, kind, len(field) // _SIZES[kind], stored)
+
+        new = {tag: record(tag, value) for tag, value in changes.items() if value is not None}
         if new.keys() == changes.keys() & self.entries.keys():
-            for tag, entry in self._records:
-                if tag in new:
-                    block[entry.position : entry.position + self._entry.size] = new[tag]
-            return
-        kept = [(t, self._record(block, t, e)) for t, e in self._records if t not in changes]
-        records = [record for _, record in sorted([*kept, *new.items()], key=lambda pair: pair[0])]
-        link = block[self.link] if self._has_link else bytes(self.word)
-        table = b"".join([self._count.pack(len(records)), *records, link])
-        block[self.pointer] = self._append(block, table, self.pointer.stop - self.pointer.start)
+            writes = [(entry.position, new[tag]) for tag, entry in self._records if tag in new]
+        else:
+            kept = [(tag, record(tag, entry)) for tag, entry in self._records if tag not in changes]
+            records = [pair[1] for pair in sorted([*kept, *new.items()], key=itemgetter(0))]
+            link = bytes(self.block[self.link] if self.link.stop <= end else self.word)
+            table = b"".join([self._count.pack(len(records)), *records, link])
+            writes = [(self.pointer.start, append(table, self.pointer.stop - self.pointer.start))]
+        return [*writes, (end, bytes(tail))]
 
-    def _record(self, block: bytearray, tag: int, value: Value | Entry) -> bytes:
-        if isinstance(value, Entry):
-            return self._entry.pack(tag, *value[:3])
-        kind, field = value
-        if not isinstance(field, bytes):
-            field = struct.pack(f"{self.order}{len(field)}{_INTEGERS[kind]}", *field)
-        length = len(field) // _SIZES[kind]
-        if len(field) > self.word:
-            field = self._append(block, field, self.word)
-        return self._entry.pack(tag, kind, length, field)
+    def edit(self, changes: Changes) -> None:
+        """Make the `writes` in a block that is a bytearray. It must then be read afresh."""
+        assert isinstance(self.block, bytearray)
+        for at, content in self.writes(changes):
+            self.block[at : at + len(content)] = content
 
-    def _append(self, block: bytearray, content: bytes, pointer_size: int) -> bytes:
-        block += bytes(len(block) % 2) + content
-        return (len(block) - len(content)).to_bytes(pointer_size, self._endian)
-
-    def set_orientation(self, tag: int) -> None:
+    def retagged(self, tag: int) -> Changes:
         # Readers stop at an entry whose value lies outside the block, and miss the tag after it.
         broken = [other for other in self.entries if other < ORIENTATION and not self.span(other)]
-        self.edit({**dict.fromkeys(broken), ORIENTATION: (SHORT, [tag])})
+        return {**dict.fromkeys(broken), ORIENTATION: (SHORT, [tag])}
 
     def follow_pixels(self, turn: Orientation, size: tuple[int, int]) -> None:
         """Describe a picture of `size` once its pixels are turned. The block keeps its length."""
@@ -186,7 +190,7 @@ def _whole(value: int) -> Value:
     return SHORT if value < 1 << 16 else LONG, [value]
 
 
-def directory(block: bytes | bytearray, pointer: slice | None = None) -> Directory | None:
+def directory(block: Block, pointer: slice | None = None) -> Directory | None:
     """The directory, or None if it cannot be read."""
     try:
         return Directory(block, pointer)
@@ -213,7 +217,7 @@ def edited(block: bytes, changes: Changes) -> bytes:
 def with_orientation(block: bytes, tag: int) -> bytes:
     """The block with the tag set. A new block takes the place of one that cannot be read."""
     first = directory(bytearray(block)) or Directory(bytearray(EMPTY))
-    first.set_orientation(tag)
+    first.edit(first.retagged(tag))
     return bytes(first.block)
 
 

@@ -1,5 +1,6 @@
 """TIFF and BigTIFF. Each page turns on its own, together with its levels and thumbnails."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -54,16 +55,16 @@ def _pictures(data: bytes, pages: Mapping[int, Orientation]) -> list[tuple[Direc
 
 
 def retag(data: bytes, pages: Mapping[int, Orientation]) -> bytes:
-    block = bytearray(data)
+    file = io.BytesIO(data)  # One copy of the file, where a bytearray would take two.
     for picture, turn in _pictures(data, pages):
-        _set_tag(block, picture, turn.exif)
-    return bytes(block)
-
-
-def _set_tag(block: bytearray, picture: Directory, tag: int) -> None:
-    if packet := picture.span(Tags.XMP):
-        block[packet] = xmp.in_step(picture.value(Tags.XMP), tag)
-    Directory(block, picture.pointer).set_orientation(tag)
+        with file.getbuffer() as block:
+            writes = Directory(block, picture.pointer).writes(picture.retagged(turn.exif))
+        if packet := picture.span(Tags.XMP):
+            writes.append((packet.start, xmp.in_step(picture.value(Tags.XMP), turn.exif)))
+        for at, content in writes:
+            file.seek(at)
+            file.write(content)
+    return file.getvalue()
 
 
 def turn_pixels(data: bytes, pages: Mapping[int, Orientation]) -> bytes:
@@ -76,13 +77,13 @@ def turn_pixels(data: bytes, pages: Mapping[int, Orientation]) -> bytes:
             "This file is a camera raw file, or holds only a preview, so its pixels cannot be "
             "turned. Leave out mode=pixels to correct its orientation tag."
         )
-    pictures, block = _pictures(data, pages), bytearray(data)
-    turning = [p for p, turn in pictures if turn != Orientation() and all(p.size)]
-    space = tiff_strips.Space(block, turning)
-    for picture, turn in pictures:
-        if turn == Orientation() or not all(picture.size):
-            _set_tag(block, picture, turn.exif)
-            continue
+    right = {index: turn for index, turn in pages.items() if turn == Orientation()}
+    data = retag(data, right)
+    others = _pictures(data, {index: pages[index] for index in pages.keys() - right.keys()})
+    turning = [(picture, turn) for picture, turn in others if all(picture.size)]
+    block = bytearray(data)
+    space = tiff_strips.Space(block, [picture for picture, _ in turning])
+    for picture, turn in turning:
         samples, photometric = Picture(picture).samples()
         changes = {**tiff_strips.written(picture, turn.apply(samples), photometric, space)}
         old = picture.value(Tags.XMP)

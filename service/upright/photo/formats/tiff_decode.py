@@ -1,4 +1,4 @@
-"""Decodes one picture of a TIFF, by showing Pillow a plain file that holds nothing else.
+"""Decodes one picture of a TIFF, by showing Pillow a plain header that describes nothing else.
 
 So a page costs the same wherever it lies, and no metadata can stop or mislead the decoder.
 """
@@ -33,7 +33,8 @@ _OLD_JPEG_TABLES, _OLD_JPEG_LENGTH = (513, 519, 520, 521), 514
 _OFFSETS = (Tags.STRIPOFFSETS, Tags.TILEOFFSETS, *_OLD_JPEG_TABLES)
 _LONG8 = 16
 _TABLE_BYTES = 2048
-_ZERO_IS_WHITE = 0
+_ZERO_IS_WHITE, _YCBCR = 0, 6
+_OLD_JPEG = 6
 _PHOTOMETRIC = {"1": 1, "L": 1, "LA": 1, "RGB": 2, "RGBA": 2, "P": 3, "CMYK": 5}
 _OTHER_END = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -50,6 +51,16 @@ def piece(picture: Directory) -> tuple[int, int]:
         return picture.integer(Tags.TILEWIDTH), picture.integer(Tags.TILELENGTH)
     width, height = picture.size
     return width, min(picture.integer(Tags.ROWSPERSTRIP, height), height)
+
+
+def _misleads_libtiff(picture: Directory) -> bool:
+    """It would turn each strip of YCbCr by the tag, and may stop at an entry that is broken."""
+    is_ycbcr = picture.integer(Tags.PHOTOMETRIC_INTERPRETATION) == _YCBCR
+    return is_compressed(picture) and (
+        is_ycbcr
+        or picture.integer(Tags.COMPRESSION) == _OLD_JPEG
+        or not all(map(picture.span, picture.entries))
+    )
 
 
 def _span(picture: Directory) -> slice:
@@ -90,15 +101,18 @@ class Picture(Tags.TiffImageFile):
         self._directory, span = directory, _span(directory)
         self.depth = max(directory.integers(Tags.BITSPERSAMPLE), default=1)
         head = _head(directory)
-        if is_compressed(directory):  # libtiff wants one buffer, so the bytes will follow the head.
+        self._copied = _misleads_libtiff(directory)
+        if self._copied:  # The picture's bytes will follow the head, in a file of their own.
             head = _head(directory, len(head) - span.start)
         self.coded = head, memoryview(directory.block)[span]
         with quiet.no_warnings():
             super().__init__(io.BytesIO(head))
+        tiles: Any = self.tile
+        if self.use_load_libtiff and not self._copied:  # libtiff reads the directory in the file.
+            self.tile = tiles = [t._replace(args=(*t.args[:-1], directory.start)) for t in tiles]
         interleaved = directory.integer(Tags.PLANAR_CONFIGURATION, 1) == 1
         self._deep = interleaved and self.mode in ("RGB", "RGBA", "CMYK") and self.depth == 16
         if low_bytes:  # Pillow keeps the high byte of 16-bit colour, so swapped, the low one.
-            tiles: Any = self.tile
             self.tile = [
                 t._replace(args=(t.args[0][:-1] + _OTHER_END[t.args[0][-1]], *t.args[1:]))
                 for t in tiles
@@ -106,8 +120,7 @@ class Picture(Tags.TiffImageFile):
 
     def load(self) -> Any:
         if self.tile:
-            source = self._directory
-            self.fp = io.BytesIO(b"".join(self.coded) if is_compressed(source) else source.block)
+            self.fp = io.BytesIO(b"".join(self.coded) if self._copied else self._directory.block)
         return super().load()
 
     def load_prepare(self) -> None:
@@ -116,12 +129,12 @@ class Picture(Tags.TiffImageFile):
         super().load_prepare()
 
     def load_end(self) -> None:
-        """Pillow would look for metadata here. The copy of the picture's bytes can go."""
+        """Pillow would look for metadata here. Any copy of the picture's bytes can go."""
         self.fp = io.BytesIO()
 
     @property
     def memory(self) -> int:
-        buffers = len(self.coded[1]) + 8 * math.prod(piece(self._directory))
+        buffers = len(self.coded[1]) * self._copied + 8 * math.prod(piece(self._directory))
         return image_memory(self) * (1 + self._deep) + buffers * is_compressed(self._directory)
 
     @property

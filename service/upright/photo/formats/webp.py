@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
@@ -23,6 +24,8 @@ _MAX_CHUNKS = 100_000
 _REPLACE_CANVAS = b"\x02"
 
 Chunks = list[tuple[bytes, memoryview]]
+_HELD: WeakValueDictionary[bytes, Pixels] = WeakValueDictionary()
+"""The pixels that opened photos hold, so that turning one needs no second decode."""
 
 quiet.silence_opencv()
 
@@ -55,9 +58,12 @@ def _size(kind: bytes, body: memoryview) -> tuple[int, int]:
 
 def _decode(data: bytes) -> Pixels:
     """BGR or BGRA. OpenCV decodes a still picture into one buffer, where Pillow needs four."""
-    pixels: Any = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    pixels: Any = _HELD.get(data)
     if pixels is None:
-        raise ValueError("the WebP data cannot be decoded")
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+        if pixels is None:
+            raise ValueError("the WebP data cannot be decoded")
+        _HELD[data] = pixels
     return np.asarray(pixels)
 
 
@@ -99,7 +105,7 @@ def _pack(kind: bytes, body: bytes | memoryview) -> bytes:
 
 def _lossless_chunk(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", lossless=True, exact=True, method=0, quality=25)
+    image.save(buffer, "WEBP", lossless=True, exact=True, method=0, quality=0)
     return _pack(b"VP8L", dict(_parse(buffer.getvalue())[0])[b"VP8L"])
 
 
