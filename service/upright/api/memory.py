@@ -65,7 +65,7 @@ def unmap_large_blocks() -> None:
     """
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 4 * MIB)
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 16 * MIB)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 8 * MIB)
 
 
 def give_back() -> None:
