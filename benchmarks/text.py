@@ -36,7 +36,7 @@ from upright.photo.resample import to_rgb
 _SETS = "printed", "handwritten", "screens"
 _MAX_SIDE = 2000
 _SEED = 1
-_TESSERACT_SAMPLE = 40, 8
+_TESSERACT_SAMPLE = 32, 5
 """Pictures of each real set, and of each drawn one: Tesseract is slow."""
 _FIX = FixOptions()
 

@@ -1,12 +1,17 @@
 """Trains the text network on drawn pages, real pages and photos."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from copy import deepcopy
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from scipy.ndimage import uniform_filter1d
 
 from model_build.data.corpus import Example, fingerprint
 from model_build.networks.export import to_onnx
@@ -14,7 +19,8 @@ from model_build.networks.fitting import fit
 from model_build.steps import Arrays, Steps
 from model_build.text.network import TextNetwork
 from model_build.text.patches import STORED, Kind, drawn_patches, page_patches, photo_patches
-from upright.arrays import Pixels
+from upright.arrays import Ints, Pixels
+from upright.model.runtime import Network
 from upright.text.sheet import PATCH
 
 _PHOTOS = 10_000
@@ -22,7 +28,9 @@ _SMALL_SET, _MOST_PASSES = 600, 6
 """The pages of a smaller set are cut several times, at different sizes."""
 _BATCH = 82, 31, 15
 """Patches from drawn pages, real pages and photos."""
-_MUON_RATE = 0.02
+_MUON_RATES = 0.02, 0.012
+"""In the first round and the second."""
+_NEIGHBOURS = 25
 _CREDIT = {
     Kind.WRITING: (1, 0, 0, 0, 0, 0),
     Kind.FOREIGN: (0, 0, 0, 0, 0, 1),
@@ -32,6 +40,7 @@ _CREDIT = {
 }
 """The loss is -log(credit . probabilities). Real pages hold pictures and sideways tables, and
 photos hold signs, so their patches get some credit for other classes than the likely one."""
+_CREDITS = np.array([_CREDIT[kind] for kind in Kind], np.float32)
 
 
 def build_text(
@@ -42,7 +51,10 @@ def build_text(
     steps: Steps,
     drawn_count: int = 7000,
 ) -> bytes:
-    """The network as ONNX. `pages` are upright writing, and `photos` are ordinary photos."""
+    """The network as ONNX. `pages` are upright writing, and `photos` are ordinary photos.
+
+    Each of two rounds takes `steps_count` batches. The second dwells on what the first got wrong.
+    """
     rng = np.random.default_rng(seed)
     pages = [each for each in pages if not each.held_out]
     sizes = Counter(each.data_set for each in pages)
@@ -57,47 +69,87 @@ def build_text(
     sources.append(steps.run("text-photos", partial(photo_patches, photo_paths, seed)))
 
     torch.manual_seed(seed)
-    network = TextNetwork()
-    optimisers = [_follow_muon(weight) for weight in network.filters()]
-    credit = torch.tensor([_CREDIT[kind] for kind in Kind]).log()
+    network, steps = TextNetwork(), steps.given(steps_count)
+    evenly = partial(_batch, sources, [np.arange(len(source["kinds"])) for source in sources])
+    samples = [evenly(rng)[0][::8].copy() for _ in range(40)]
+    _train(network, evenly, steps_count, _MUON_RATES[0], steps.path("text", ".pt"), seed)
+    first = Network(_export(network, samples))
+    hard = partial(_batch, sources, [_hard_pool(first, source, rng) for source in sources])
+    _train(network, hard, steps_count, _MUON_RATES[1], steps.path("text-hard", ".pt"), seed + 1)
+    return _export(network, samples)
+
+
+def _train(
+    network: TextNetwork,
+    draw: Callable[[np.random.Generator], tuple[Pixels, list[int]]],
+    count: int,
+    rate: float,
+    checkpoint: Path,
+    seed: int,
+) -> None:
+    """The filters follow Muon, which reaches a given loss in about half the batches of AdamW.
+
+    Each is stepped as soon as it has a gradient, which `fit`'s AdamW then never sees.
+    """
+    muons = {
+        weight: torch.optim.Muon([weight], weight_decay=0.02, momentum=0.93)
+        for weight in network.filters()
+    }
+    log_credit = torch.from_numpy(_CREDITS).log()
+
+    def step(weight: Any) -> None:
+        muons[weight].step()  # type: ignore[no-untyped-call]
+        weight.grad = None
 
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _MUON_RATE * min(
-                1, 100 * progress, 1.3 * (1 - progress)
-            )
-        patches, kinds = _batch(sources, rng)
+        for muon in muons.values():
+            muon.param_groups[0]["lr"] = rate * min(1, 100 * progress, 1.3 * (1 - progress))
+        patches, kinds = draw(rng)
         logs = network.logits(torch.from_numpy(patches)).float().log_softmax(1)
-        return -(logs + credit[kinds]).logsumexp(1).mean()
+        return -(logs + log_credit[kinds]).logsumexp(1).mean()
 
-    checkpoint = steps.given(steps_count).path("text", ".pt")
-    fit(
-        network, batch_loss, steps=steps_count, learning_rate=4e-3, checkpoint=checkpoint, seed=seed
-    )
-    network.freeze()
-    samples = [_batch(sources, rng)[0][::8].copy() for _ in range(40)]
-    return to_onnx(network, "patches", [0], samples, float_layers=1)
+    with ExitStack() as hooks:
+        for weight in muons:
+            hooks.enter_context(weight.register_post_accumulate_grad_hook(step))  # type: ignore[no-untyped-call]
+        network.train()
+        fit(
+            network,
+            batch_loss,
+            steps=count,
+            learning_rate=rate / 5,
+            checkpoint=checkpoint,
+            seed=seed,
+        )
 
 
-def _follow_muon(weight: torch.Tensor) -> torch.optim.Optimizer:
-    """Step `weight` by Muon as soon as it has a gradient, which `fit`'s AdamW then never sees.
+def _export(network: TextNetwork, samples: list[Pixels]) -> bytes:
+    plain = deepcopy(network)
+    plain.freeze()
+    return to_onnx(plain, "patches", [0], samples, float_layers=1)
 
-    That reaches a given loss in about half the batches.
+
+def _hard_pool(network: Network, source: Arrays, rng: np.random.Generator) -> Ints:
+    """Indices of patches, drawn by how wrong the network is on them and their neighbours.
+
+    Neighbours are from the same page. A page that is wrong throughout would be turned wrongly,
+    whereas a single wrong patch is outvoted, and often cannot be read at all.
     """
-    optimiser = torch.optim.Muon([weight], weight_decay=0.02, momentum=0.93)
+    margin = (STORED - PATCH) // 2
+    middles = source["pixels"][:, margin:-margin, margin:-margin]
+    found = np.concatenate(
+        [network(middles[start : start + 64].copy()) for start in range(0, len(middles), 64)]
+    )
+    missed = 1 - (found * (_CREDITS[source["kinds"]] > 0.1)).sum(1)
+    weights = (uniform_filter1d(missed.astype(float), _NEIGHBOURS) + 0.1) ** 1.5
+    return rng.choice(len(weights), 4 * len(weights), p=weights / weights.sum())
 
-    def step(_: torch.Tensor) -> None:
-        optimiser.step()  # type: ignore[no-untyped-call]
-        optimiser.zero_grad()
 
-    weight.register_post_accumulate_grad_hook(step)  # type: ignore[no-untyped-call]
-    return optimiser
-
-
-def _batch(sources: Sequence[Arrays], rng: np.random.Generator) -> tuple[Pixels, list[int]]:
+def _batch(
+    sources: Sequence[Arrays], pools: Sequence[Ints], rng: np.random.Generator
+) -> tuple[Pixels, list[int]]:
     patches, kinds = [], []
-    for source, count in zip(sources, _BATCH, strict=True):
-        chosen = rng.integers(len(source["kinds"]), size=count)
+    for source, pool, count in zip(sources, pools, _BATCH, strict=True):
+        chosen = pool[rng.integers(len(pool), size=count)]
         patches.append(source["pixels"][chosen])
         kinds += source["kinds"][chosen].tolist()
     return _varied(np.concatenate(patches), rng), kinds
