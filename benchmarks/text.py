@@ -13,6 +13,7 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from time import process_time
 
@@ -36,6 +37,7 @@ from upright.photo.resample import to_rgb
 _SETS = "printed", "handwritten", "screens"
 _MAX_SIDE = 2000
 _SEED = 1
+_BACKS = "Backs of prints"
 _TESSERACT_SAMPLE = 32, 5
 """Pictures of each real set, and of each drawn one: Tesseract is slow."""
 _FIX = FixOptions()
@@ -152,9 +154,10 @@ def _at_every_turn(folder: Path) -> Iterator[Pixels]:
 
 
 def _drawn(name: str, scripts: Sequence[Script], count: int, steps: Steps) -> Trials:
-    seed = _SEED + sum(name.encode())
-    pages = (page.pixels for page in drawn_pages(count, seed, held_out=True, scripts=scripts))
-    return Trials.of(name, pages, steps.given(count))
+    """In the fonts kept out of training. Backs of prints, with their few words, are a set apart."""
+    pages = drawn_pages(100 * count, _SEED + sum(name.encode()), held_out=True, scripts=scripts)
+    wanted = (page.pixels for page in pages if (page.layout == "back") == (name == _BACKS))
+    return Trials.of(name, islice(wanted, count), steps.given(count))
 
 
 def _marked(mark: Callable[[Pixels, np.random.Generator], Pixels], count: int) -> Iterator[Pixels]:
@@ -215,6 +218,7 @@ def main() -> None:
             _compare(real(name), analyzer, _TESSERACT_SAMPLE[0])
     if arguments.only in (None, "scripts"):
         groups = {script.name: [script] for script in KNOWN}
+        groups[_BACKS] = [*KNOWN]
         groups |= {"Scripts taught as foreign": [*FOREIGN], "Scripts never seen": [*UNSEEN]}
         for name, scripts in groups.items():
             _compare(_drawn(name, scripts, arguments.drawn, steps), analyzer, _TESSERACT_SAMPLE[1])

@@ -1,22 +1,31 @@
 """Reads patches of a picture, coarse to fine, until it is clear which way its writing runs."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
 from upright.arrays import Floats
 from upright.model.runtime import Network
-from upright.text.sheet import Decodable, Sheet, around
+from upright.text.sheet import Decodable, Sheet, Spot, View, around
 
 _NOTHING, _FOREIGN = 4, 5
 """The network's classes after the four turns: no writing, and a script that it does not know."""
 _BATCH = 8
-_MOST_PATCHES = 24
+_MOST_BATCHES = 3
 """Of each view."""
+_WORTH_MORE = 0.15
+"""A view is left once the share of writing in a batch falls below this."""
+_FLOOR = 0.01
+"""Added to a patch's probabilities, which bounds what one patch can say."""
+_TEMPERATURE, _SHARED_ERROR = 1.8, 0.03
+"""The patches' sum is divided by the first, plus the second for each patch: they err together."""
 _CLEAR = 8.0
-"""The lead at which reading stops."""
-_SHARES = 0.1, 0.25
-"""Of a picture's detail. Writing counts for nothing up to the first, and fully from the second."""
+"""The lead at which reading stops, and the largest that is reported."""
+_WRITTEN_SHARES = 0.2, 0.45
+"""Of a picture's strokes. Writing counts for nothing up to the first, and fully from the second."""
+_FOREIGN_SHARES = 0.18, 0.33
+"""Of the writing. It counts fully up to the first, and for nothing from the second."""
 
 
 class Reader:
@@ -33,30 +42,61 @@ class Reader:
         sheet = Sheet(picture)
         if not sheet.may_hold_writing():
             return np.zeros(4)
-        scores: Floats = np.zeros(4)
-        written = np.zeros(sheet.busy.shape, np.float32)
-        trust = 0.0
-        for view in sheet.views():
-            spots, rows, own = sheet.spots(view), np.empty((0, 6)), np.zeros(4)
-            while len(rows) < _MOST_PATCHES and (batch := list(islice(spots, _BATCH))):
-                found = self._network(view.cut(batch))
-                rows = np.concatenate([rows, found])
-                writing = 1 - found[:, _NOTHING]
-                if view.zoom == 1:
-                    for spot, value in zip(batch, writing, strict=True):
-                        place = written[around(spot, view.reach)]
-                        np.maximum(place, value, out=place)
-                    trust = float(np.interp(written[sheet.busy].mean(), _SHARES, (0, 1)))
-                votes = rows.sum(0)
-                own = 2.5 * np.log(votes[:4] + votes[_FOREIGN] + 0.2)
-                if trust * _lead(scores + own) >= _CLEAR or writing.mean() < 0.2:
+        tally, views = _Tally(), sheet.views()
+        trust = self._survey(sheet, next(views), tally)
+        while trust and not tally.is_clear() and (view := next(views, None)):
+            for _, found in self._batches(sheet, view):
+                tally.add(found)
+                if tally.is_clear():
                     break
-            scores = scores + own
-            if trust == 0 or _lead(scores) >= _CLEAR:
+        return trust * tally.scores
+
+    def _survey(self, sheet: Sheet, overview: View, tally: "_Tally") -> float:
+        """From 0 to 1: how far the picture consists of writing, and not of a scene with a sign."""
+        written, trust = np.zeros(sheet.strokes.shape, np.float32), 0.0
+        for spots, found in self._batches(sheet, overview):
+            tally.add(found)
+            for spot, nothing in zip(spots, found[:, _NOTHING].tolist(), strict=True):
+                cells = written[around(spot, overview.reach)]
+                np.maximum(cells, 1 - nothing, out=cells)
+            trust = _ramp((written * sheet.strokes).sum() / sheet.strokes.sum(), *_WRITTEN_SHARES)
+            if trust == 1:
                 break
-        return trust * (scores - float(scores.max()))
+        return trust
+
+    def _batches(self, sheet: Sheet, view: View) -> Iterator[tuple[list[Spot], Floats]]:
+        """Spots and the network's probabilities there, for as long as they show writing."""
+        remaining = sheet.spots(view)
+        for _ in range(_MOST_BATCHES):
+            if not (spots := list(islice(remaining, _BATCH))):
+                return
+            found = self._network(view.cut(spots))
+            yield spots, found
+            if len(spots) - found[:, _NOTHING].sum() < _WORTH_MORE * _BATCH:
+                return
 
 
-def _lead(scores: Floats) -> float:
-    *_, second, first = sorted(scores.tolist())
-    return float(first - second)
+class _Tally:
+    """What the patches read so far say together."""
+
+    def __init__(self) -> None:
+        self.scores: Floats = np.zeros(4)
+        self._logs: Floats = np.zeros(4)
+        self._writing = self._foreign = 0.0
+
+    def add(self, found: Floats) -> None:
+        writing = 1 - found[:, _NOTHING]
+        unplaced = found[:, _NOTHING] + found[:, _FOREIGN]
+        self._logs += writing @ np.log(found[:, :4] + (unplaced / 4 + _FLOOR)[:, None])
+        self._writing += float(writing.sum())
+        self._foreign += float(found[:, _FOREIGN].sum())
+        known = 1 - _ramp(self._foreign / max(self._writing, _FLOOR), *_FOREIGN_SHARES)
+        weight = known / (_TEMPERATURE + _SHARED_ERROR * self._writing)
+        self.scores = np.maximum(weight * (self._logs - self._logs.max()), -_CLEAR)
+
+    def is_clear(self) -> bool:
+        return self.scores.tolist().count(-_CLEAR) == 3
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    return min(1.0, max(0.0, float(value - start) / (end - start)))

@@ -7,13 +7,13 @@ from typing import Protocol, cast
 import cv2
 import numpy as np
 
-from upright.arrays import Flags, Pixels
+from upright.arrays import Pixels
 from upright.photo.resample import halve, resize, to_grey
 
 PATCH = 48
 """The side of what the network sees, in pixels."""
 CELL = 4
-"""The side of a cell of the maps, in pixels of the overview."""
+"""The side of a cell of the map, in pixels of the overview."""
 _DECODES = 200, 512, 1024
 _MAX_OVERVIEW = 448
 _FAINT = 3
@@ -64,7 +64,7 @@ class View:
 
 
 class Sheet:
-    """A picture in grey, under 448 px long, with maps of its detail."""
+    """A picture in grey, under 448 px long, with a map of its strokes."""
 
     def __init__(self, picture: Decodable) -> None:
         self._picture = picture
@@ -72,11 +72,8 @@ class Sheet:
         while max(grey.shape) >= _MAX_OVERVIEW and min(grey.shape) >= 2:
             grey = halve(grey)
         self.overview = grey
-        across, down = _sharpness(grey, 2, 0), _sharpness(grey, 0, 2)
-        self.strokes: Pixels = np.minimum(across, down)
+        self.strokes: Pixels = np.minimum(_sharpness(grey, 2, 0), _sharpness(grey, 0, 2))
         """By cell. Writing is sharp in both directions, as rules and most outlines are not."""
-        self.busy: Flags = np.maximum(across, down) >= _FAINT
-        """By cell: not blank."""
 
     def may_hold_writing(self) -> bool:
         """A quick test, which spares most photos the network."""

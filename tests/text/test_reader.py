@@ -1,0 +1,101 @@
+"""The reader's rules, with a stand-in for the network; then the shipped network's reading."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from skimage import data
+
+from upright.model.folder import SHIPPED, load_model
+from upright.model.runtime import Network
+from upright.photo.decode import open_photo
+from upright.text.reader import Reader
+
+LETTER = (
+    "Dear Margaret, the parcel arrived on Tuesday with the photographs of the old house by the "
+    "river. Father says that the tall man at the gate is his brother, who left for Halifax in 1951."
+)
+WORDS = LETTER.split()
+UPRIGHT, INVERTED, NOTHING, FOREIGN = np.eye(6, dtype=np.float32)[[0, 2, 4, 5]]
+
+
+def page(lines=30, paper=245, ink=20, size=26):
+    image = Image.new("L", (1240, 1760), paper)
+    rng = np.random.default_rng(0)
+    text = "\n".join(" ".join(np.roll(WORDS, rng.integers(99))[:12]) for _ in range(lines))
+    ImageDraw.Draw(image).text((100, 120), text, ink, ImageFont.load_default(size), spacing=14)
+    return np.asarray(image)
+
+
+def with_sign(photo, needed):
+    sign = Image.new("RGB", (170, 30), "white")
+    ImageDraw.Draw(sign).text((5, 2), "Bread and cakes", "black", ImageFont.load_default(21))
+    image = Image.fromarray(photo)
+    image.paste(sign.rotate(90 * needed, expand=True), (20, 20))
+    return np.asarray(image)
+
+
+class Watched:
+    def __init__(self, pixels):
+        self.photo, self.sides = open_photo(pixels), set()
+
+    def pixels(self, long_side):
+        self.sides.add(long_side)
+        return self.photo.pixels(long_side)
+
+
+def read(pixels, *answers):
+    """The scores, the patches read and the decodes asked for, when `answers` repeat."""
+    counts, picture = [], Watched(pixels)
+
+    def network(patches):
+        counts.append(len(patches))
+        return np.resize(answers, (len(patches), 6))
+
+    return Reader(network).read(picture).tolist(), sum(counts), picture.sides
+
+
+def test_a_clear_page_is_read_from_its_first_decode():
+    scores, patches, sides = read(page(), INVERTED)
+    assert scores == [-8, -8, 0, -8] and patches <= 16 and sides == {200}
+
+
+def test_doubt_is_taken_to_finer_views_and_opposite_patches_cancel():
+    scores, patches, sides = read(page(), UPRIGHT, INVERTED)
+    assert scores[0] == pytest.approx(scores[2], abs=1.5) and scores[1] == scores[3] == -8
+    assert 48 < patches <= 96 and sides == {200, 512, 1024}
+
+
+def test_a_picture_without_writing_costs_one_batch_at_most():
+    assert read(page(), NOTHING) == ([0] * 4, 8, {200})
+    assert read(data.chelsea(), UPRIGHT) == ([0] * 4, 0, {200})
+
+
+def test_a_foreign_script_silences_the_patches_that_seem_known():
+    assert read(page(), UPRIGHT, FOREIGN)[0] == [0] * 4
+
+
+def test_writing_that_is_a_small_share_of_the_strokes_counts_for_nothing():
+    assert read(page(), UPRIGHT, *[NOTHING] * 7)[0] == [0] * 4
+
+
+@pytest.fixture(scope="module")
+def reader():
+    networks = load_model(SHIPPED).networks
+    if "text.onnx" not in networks:
+        pytest.skip("the shipped model has no text stage")
+    return Reader(Network(networks["text.onnx"]))
+
+
+@pytest.mark.parametrize("needed", range(4))
+@pytest.mark.parametrize(
+    "options", [{}, {"paper": 15, "ink": 220}, {"size": 15}, {"lines": 2, "size": 44, "ink": 150}]
+)
+def test_pages_are_read_at_every_turn(reader, options, needed):
+    scores = reader.read(open_photo(np.rot90(page(**options), needed)))
+    assert scores[needed] == 0 and np.delete(scores, needed).max() < -6
+
+
+@pytest.mark.parametrize("needed", range(4))
+@pytest.mark.parametrize("photo", [data.coffee, data.astronaut])
+def test_a_sign_in_a_photo_cannot_turn_it(reader, photo, needed):
+    assert np.ptp(reader.read(open_photo(with_sign(photo(), needed)))) < 2
