@@ -95,7 +95,7 @@ class _Tally:
         self.scores = np.maximum(weight * (self._logs - self._logs.max()), -_CLEAR)
 
     def is_clear(self) -> bool:
-        return self.scores.tolist().count(-_CLEAR) == 3
+        return int(np.count_nonzero(self.scores == -_CLEAR)) == 3
 
 
 def _ramp(value: float, start: float, end: float) -> float:
