@@ -44,7 +44,6 @@ class File:
 
     def recall(self) -> None:
         """Fill `items` from the journal, if the photo was settled or turned in an earlier run."""
-        self._require_as_seen()
         self.past = past = choices.standing(self.entry)
         name = self.entry.name
         if (past.settled or past.changed_by_fix) and self._has_pages():
