@@ -1,5 +1,7 @@
 """No choice is lost, and no photo is settled unseen."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -109,7 +111,8 @@ def test_reload_warns_and_keeps_the_choices_but_no_photo(page):
     page.reload()
     assert warnings == ["beforeunload"]
     expect(page.locator("#notice")).to_contain_text("Add them again")
-    assert page.evaluate("[Object.values(sessionStorage), localStorage.length]") == [["270"], 0]
+    (stored,) = page.evaluate("Object.values({ ...sessionStorage, ...localStorage })")
+    assert re.fullmatch(r'\[\["[\d ,]{1,40}",270\]\]', stored)
     pick(page, *doubtful(2))
     summary(page, "2 photos: 1 to check")
     expect(page.locator(".outcome").first).to_have_text("Turned 270° by you")

@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 
 from tests.api.harness import eventually
 from tests.page.using import noise, noise_image, reviewing, turn_of, upright
+from tests.photo.test_dropped import signed
 from tests.support import encode, turned
 from upright.api.review.app import create_app
 from upright.api.review.link import Link
@@ -115,6 +116,14 @@ def test_pages_are_settled_one_by_one_over_several_reviews(analyzer, box, portra
     document = Image.open(io.BytesIO(path.read_bytes()))
     after = [each.convert("RGB") for each in ImageSequence.Iterator(document)]
     assert list(map(turn_of, after, pages)) == [90, 180, 270]
+
+
+def test_signed_photo_carries_a_warning_until_it_is_turned(analyzer, box, portrait):
+    (box / "b.jpg").write_bytes(signed(turned(portrait, 90), "JPEG"))
+    review = Review(analyzer, box)
+    assert "would invalidate" in review.item("b.jpg")["note"]
+    assert "Dropped" in review.choose("b.jpg", 90)["note"]
+    assert "would invalidate" in review.choose("b.jpg", None)["note"]
 
 
 def test_photo_that_another_program_changed_is_left_alone(analyzer, box):

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageSequence
 from playwright.sync_api import expect
 
+from tests.api.harness import eventually
 from tests.page.using import (
     difference,
     doubtful,
@@ -22,6 +23,7 @@ from tests.page.using import (
     turn_of,
     unzipped,
 )
+from tests.photo.test_dropped import signed
 from tests.support import UVICORN, encode, running_server, turned
 from upright.options import FixOptions, Options
 
@@ -40,6 +42,12 @@ def tagged(orientation):
 def on_card(page):
     expect(page.locator(".card img")).to_be_visible()
     return shown(page.locator(".card .stage").screenshot())
+
+
+def when_held(page, routes, index):
+    """Playwright runs a route's handler only while it is called."""
+    eventually(lambda: page.evaluate("0") or len(routes) > index)
+    return routes[index]
 
 
 def as_browsers_show(page, data):
@@ -120,7 +128,7 @@ def test_choice_made_while_the_archive_is_prepared_is_in_it(page, photo):
     page.locator("#download-all").click()
     expect(page.locator("#archiving")).to_contain_text("Preparing 2 of 2")
     page.get_by_label("Turn right").first.click()
-    files = unzipped(downloaded(page, held[1].continue_))
+    files = unzipped(downloaded(page, when_held(page, held, 1).continue_))
     assert [turn_of(data, photo) for data in files.values()] == [270, 180]
 
 
@@ -133,12 +141,20 @@ def test_slow_download_shows_progress_and_re_encoding_needs_consent(page):
     page.route("**/v1/fix*", lambda route: held.append(route), times=1)
     page.get_by_label("Download", exact=True).click()
     expect(page.locator(".note")).to_contain_text("Preparing the download")
-    held[0].continue_()
+    when_held(page, held, 0).continue_()
     expect(page.locator(".card .problem")).to_contain_text("no room")
     expect(page.locator(".card .problem")).not_to_contain_text("mode")
     data = downloaded(page, page.get_by_text("Re-encode and download").click)
     assert Image.open(io.BytesIO(data)).size == (100, 150)
     expect(page.locator(".note")).to_contain_text("Compressed again")
+
+
+def test_signed_photo_is_turned_only_with_consent(page, portrait):
+    pick(page, ("signed.jpg", signed(turned(portrait, 90), "JPEG")))
+    page.get_by_label("Download", exact=True).click()
+    expect(page.locator(".card .problem")).to_contain_text("Content Credentials")
+    assert turn_of(downloaded(page, page.get_by_text("Turn it anyway").click), portrait) == 0
+    expect(page.locator(".note")).to_contain_text("Dropped: valid Content Credentials")
 
 
 def test_each_page_of_a_document_is_a_card_with_its_own_turn(page, portrait):

@@ -19,6 +19,7 @@ from upright.photo.source import DEFAULT_LIMITS, read_bytes
 from upright.result import Degrees
 
 _MAY_HAVE_PAGES = (".tif", ".tiff", ".pdf")
+_SIGNED = "A turn would invalidate its Content Credentials."
 
 
 class File:
@@ -35,6 +36,7 @@ class File:
         self._bounds = bounds
         self._written: list[Degrees | None] | None = None
         """The choice for each page, if this review has one on disk."""
+        self._caution = ""
         self._stamp: tuple[int, int, int] | None = None
         self._lock = threading.Lock()
 
@@ -55,13 +57,15 @@ class File:
             self.items = [Item(name=name, standing="turned")]
 
     def judge(self, analyzer: Analyzer) -> None:
-        result = analyzer.analyze(self._read(), FixOptions())
+        photo = open_photo(self._read())
+        result = analyzer.analyze(photo, FixOptions())
         pages = result.pages or [result]
         self.items = [
             Item.judged(self.entry.name, page, number, len(pages))
             for number, page in enumerate(pages, 1)
         ]
         self._show_choices()
+        self._caution = self.items[0].note = _SIGNED if photo.has_credentials else ""
 
     def picture(self, item: Item, side: int) -> bytes:
         with self._lock:
@@ -108,7 +112,7 @@ class File:
                 raise _changed_meanwhile()
             self._written, self._stamp = None, self._present_stamp()
             for item in self.items:
-                item.note = ""
+                item.note = self._caution
 
     def _write(self, wanted: list[Degrees | None], run: int) -> str:
         """Returns what the user should know."""

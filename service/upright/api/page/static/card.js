@@ -8,6 +8,7 @@ export class Card {
   element = fromTemplate("card");
   picture = new Picture();
   #requested = false;
+  #shown = [];
 
   /** With `guessing`, an open photo is shown at its best guess, and otherwise as its file stands. */
   constructor(photo, guessing, { album, pictures, viewer }) {
@@ -30,6 +31,14 @@ export class Card {
 
   /** Its picture is fetched only once it is `near` the screen. */
   update(near) {
+    const { group, choice, title, note, problem, judged } = this.photo;
+    const state = [group, choice, title, note, problem];
+    if (state.some((value, index) => value !== this.#shown[index])) this.#show();
+    this.#shown = state;
+    if (near && judged && !this.#requested) this.#draw();
+  }
+
+  #show() {
     const { photo, element } = this;
     const faces = photo.answer?.faces ?? [];
     element.dataset.group = photo.group;
@@ -47,7 +56,6 @@ export class Card {
     settle.ariaDisabled = !photo.open;
     write(settle, photo.open ? (this.guessing ? "Accept" : "Check") : "Done");
     this.picture.turnTo(this.#turn);
-    if (near && photo.judged && !this.#requested) this.#draw();
   }
 
   get #turn() {

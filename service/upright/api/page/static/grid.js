@@ -49,8 +49,8 @@ export class Grid {
 
   #lay(photos) {
     const kept = new Set(photos);
-    const earlier = this.tab === "all" ? [] : [...this.#members].filter((photo) => kept.has(photo));
-    this.#members = new Set([...earlier, ...photos.filter((photo) => belongs(photo, this.tab))]);
+    const earlier = [...this.#members].filter((photo) => kept.has(photo));
+    this.#members = this.tab === "all" ? kept : new Set([...earlier, ...photos.filter((photo) => belongs(photo, this.tab))]);
     for (const [photo, card] of this.#cards) {
       if (!kept.has(photo) && this.#cards.delete(photo)) card.element.remove();
     }

@@ -1,11 +1,9 @@
 // The source at `/`: files that the user adds, which the service judges a few at a time.
-//
-// Choices, and nothing of the photos, are kept for the life of the tab. After a reload, a photo
-// that is added again gets its choice back.
 
 import { ask, byId, tell } from "./dom.js";
 import { Downloads } from "./downloads.js";
 import { listenForFiles, surelyPhoto } from "./intake.js";
+import { remembered } from "./remembered.js";
 import { Upload } from "./upload.js";
 import { counted, some } from "./words.js";
 import { crc32 } from "./zip.js";
@@ -37,7 +35,7 @@ export class Uploads {
       byId("download-all").focus();
       byId("download-all").click();
     };
-    if (sessionStorage.length) tell("Your choices are kept in this tab, but the photos are not. Add them again to carry on.");
+    if (remembered.any()) tell("Your choices are kept in this tab, but the photos are not. Add them again to carry on.");
   }
 
   get unsafe() {
@@ -49,8 +47,7 @@ export class Uploads {
   }
 
   keep({ id, choice }) {
-    if (choice === null) sessionStorage.removeItem(id);
-    else sessionStorage.setItem(id, choice);
+    remembered.set(id, choice);
   }
 
   download(photo) {
@@ -107,7 +104,7 @@ export class Uploads {
     if (!problem) {
       const { photos } = this.#album;
       photos.splice(photos.indexOf(first), 1, ...upload.photos);
-      for (const photo of upload.photos) photo.choice = JSON.parse(sessionStorage.getItem(photo.id));
+      for (const photo of upload.photos) photo.choice = remembered.get(photo.id);
     } else if (problem.code === "unsupported_format" && !surelyPhoto(upload.file.name)) {
       this.remove(first);
       this.#tellLeftOut("skipped", upload.path);
@@ -140,7 +137,7 @@ export class Uploads {
     this.#uploads.clear();
     this.#clearings++;
     this.#downloads.cancel();
-    sessionStorage.clear();
+    remembered.clear();
     this.#album.expected = 0;
     this.#album.remove(this.#album.photos);
     tell("");

@@ -68,7 +68,7 @@ export class Viewer {
     if (!this.#photo && coming.length) return this.#show(coming[0]);
     for (const photo of coming.slice(0, AHEAD)) this.#pictures.url(photo, LARGE);
     const waiting = this.#album.count("waiting");
-    const progress = this.#photo ? [`${this.#trail.length + 1} of ${this.#trail.length + 1 + coming.length}`] : [];
+    const progress = this.#photo ? [`Photo ${this.#trail.length + 1} of ${this.#trail.length + 1 + coming.length}`] : [];
     write(byId("place"), [...progress, ...(waiting ? [`${waiting.toLocaleString("en")} being judged`] : [])].join(" · "));
     byId("back").ariaDisabled = !this.#trail.length;
     if (this.#photo) this.#describe(this.#photo);
@@ -125,7 +125,8 @@ export class Viewer {
 
   #describeEnd(waiting) {
     const skipped = this.#trail.filter((photo) => photo.open).length;
-    const verdict = skipped ? `${counted(skipped, "photo")} left for later` : this.#trail.length ? "All checked" : "Nothing to check";
+    const idle = this.#album.photos.length ? "Nothing to check" : "No photos were found";
+    const verdict = skipped ? `${counted(skipped, "photo")} left for later` : this.#trail.length ? "All checked" : idle;
     for (const id of ["name", "state", "trouble"]) write(byId(id), "");
     const proposed = this.#group === "proposed" ? 0 : this.#album.count("proposed");
     write(byId("end-more"), proposed ? `Upright is sure of a turn for ${counted(proposed, "photo")}, and has not made it: see To turn.` : "");
