@@ -1,11 +1,14 @@
 """Slow clients and large photos never shut small ones out."""
 
 import asyncio
+import os
+import sys
 
 import pytest
 
 from tests.api.harness import direct, problem, until
 from tests.support import encode
+from upright.api import capacity
 from upright.api.settings import MIB
 
 pytestmark = pytest.mark.anyio
@@ -79,6 +82,25 @@ async def test_a_long_body_waits_for_no_other_that_has_stalled(analyzer, portrai
         moving.send(scan[400_000:])
         assert await statuses([moving]) == [200]
         assert not stalled.answered
+
+
+async def test_time_in_line_is_not_held_against_a_client(analyzer, monkeypatch):
+    monkeypatch.setattr(capacity, "_READERS", 0)  # Every long body stays in line.
+    async with direct(analyzer, stall_timeout=0.05) as client:
+        waiting = client.begin(2 * MIB, bytes(MIB))
+        await asyncio.sleep(0.2)
+        assert not waiting.answered
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 9, reason="needs threads' priorities")
+async def test_only_large_work_yields_the_cpu(held, photo, large):
+    niceness, analyze = [], held.analyze_timed
+    held.analyze_timed = lambda *given: niceness.append(os.nice(0)) or analyze(*given)
+    held.released.set()
+    async with direct(held) as client:
+        for each in (large, photo):
+            assert await statuses([post(client, each)]) == [200]
+    assert niceness == [os.nice(0) + 10, os.nice(0)]
 
 
 async def test_large_uploads_leave_memory_for_small_ones(held, photo, medium):

@@ -6,6 +6,7 @@ Everything here runs on the event loop.
 """
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from time import monotonic
@@ -20,6 +21,8 @@ KEPT_FOR_SMALL = 32 * MIB
 _PACE = 256 * 1024
 """Bytes a second. A transfer that falls `_GRACE` seconds behind this is slow."""
 _GRACE = 1.0
+_READERS = 2
+"""A turn lasts two passes of the event loop, so one long body reads in each."""
 _BUSY = "The service is at capacity. Try again in a second."
 
 
@@ -29,7 +32,7 @@ class Capacity:
         self.memory = memory
         self.memory_for_large = memory - min(KEPT_FOR_SMALL, memory // 4)
         self.held = 0
-        self.turns = asyncio.Lock()
+        self.turns = asyncio.Semaphore(_READERS)
         self.holders: set[Share] = set()
         self.placed: set[Share] = set()
         self.placed_large: set[Share] = set()
@@ -98,13 +101,15 @@ class Share:
             self._waiting = None
 
     async def take_turn(self) -> None:
-        """Let one long body read on in each pass of the event loop.
+        """Let only a few long bodies read on in each pass of the event loop.
 
         The loop accepts one connection a pass. If it read from hundreds of uploads in each, a
-        new client would wait for seconds.
+        new client would wait for seconds. The time in line is not held against the client.
         """
+        credit, self._due = self._due - monotonic(), math.inf
         async with self._capacity.turns:
             await asyncio.sleep(0)
+        self._due = monotonic() + credit
 
     def moved(self, count: int) -> None:
         """Credit the client with `count` bytes sent or read. It cannot save up for long."""

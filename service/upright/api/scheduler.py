@@ -5,10 +5,13 @@ lane draws on the memory that all share. A job waits in its queue, and so holds 
 """
 
 import asyncio
+import os
+import sys
 import traceback
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from time import perf_counter
@@ -65,12 +68,22 @@ class _Lane:
         return max(0, sum(self.running) + more - self.reserve)
 
 
+def _yield_the_cpu() -> None:
+    """On Linux a thread has its own priority, which the codecs' threads inherit."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(10)
+
+
 class Scheduler:
     def __init__(self, threads: int, memory: int, metrics: Metrics) -> None:
         self.threads = threads
-        reserves = (memory // 8, memory // 8, 0)
-        self._lanes = [_Lane(size, ThreadPoolExecutor(threads, "upright")) for size in reserves]
-        self._shared = memory - sum(reserves)
+        self._lanes = [
+            _Lane(memory // 8, ThreadPoolExecutor(threads, "upright")),
+            _Lane(memory // 8, ThreadPoolExecutor(threads, "upright")),
+            _Lane(0, ThreadPoolExecutor(threads, "upright", _yield_the_cpu)),
+        ]
+        self._shared = memory - sum(lane.reserve for lane in self._lanes)
         self._depth = metrics.queue_depth
         self._waits = metrics.stages.labels("queue")
 

@@ -66,6 +66,7 @@ class Upload:
         with suppress(TimeoutError, ClientGone):
             async with asyncio.timeout(self._settings.stall_timeout):
                 while not self._ended:
+                    await self._turn()
                     await self._next_chunk()
 
     @contextmanager
@@ -96,6 +97,7 @@ class Upload:
         self.share.expect(checked(int(self._headers.get("content-length", 0))))
         try:
             while not self._ended:
+                await self._turn()
                 async with self.share.waiting():
                     chunk = await self._next_chunk()
                 self.share.arrived(checked(self._received))
@@ -109,9 +111,11 @@ class Upload:
             ) from None
         self.share.take_place()
 
-    async def _next_chunk(self) -> bytes:
+    async def _turn(self) -> None:
         if self._received > _READ_AT_ONCE:
             await self.share.take_turn()
+
+    async def _next_chunk(self) -> bytes:
         message = await self._receive()
         self._ended = not message.get("more_body")
         if message["type"] == "http.disconnect":
