@@ -21,8 +21,7 @@ KEPT_FOR_SMALL = 32 * MIB
 _PACE = 256 * 1024
 """Bytes a second. A transfer that falls `_GRACE` seconds behind this is slow."""
 _GRACE = 1.0
-_READERS = 2
-"""A turn lasts two passes of the event loop, so one long body reads in each."""
+_READERS = 1
 _BUSY = "The service is at capacity. Try again in a second."
 
 
@@ -101,7 +100,7 @@ class Share:
             self._waiting = None
 
     async def take_turn(self) -> None:
-        """Let only a few long bodies read on in each pass of the event loop.
+        """Let only one long body read on in a pass of the event loop.
 
         The loop accepts one connection a pass. If it read from hundreds of uploads in each, a
         new client would wait for seconds. The time in line is not held against the client.
