@@ -56,11 +56,13 @@ def memory_mb(server: Server, field: str) -> float:
 def growth(sizes: Sizes) -> Iterator[Figure]:
     """Small photos, on every kind of call."""
     posts = itertools.cycle(_small_posts())
+    statuses, resident = Counter[int](), []
     with worker() as server:
-        _drive(server, 4, itertools.islice(posts, sizes.requests // 10))
-        before = memory_mb(server, "VmRSS")
-        statuses = _drive(server, 4, itertools.islice(posts, sizes.requests))
-        grown = memory_mb(server, "VmRSS") - before
+        for _ in range(55):
+            statuses += _drive(server, 4, itertools.islice(posts, sizes.requests // 50))
+            resident.append(memory_mb(server, "VmRSS"))
+    # The heaps swell and shrink from photo to photo. A leak raises their floor.
+    grown = min(resident[-5:]) - min(resident[2:7])
     yield Figure(f"Growth over {sizes.requests:,} requests", f"{grown:+.1f} MB", "< 5", grown < 5)
     yield _statuses("  statuses", statuses, {200})
 
