@@ -56,12 +56,12 @@ def read(pixels, *answers):
 
 def test_a_clear_page_is_read_from_its_first_decode():
     scores, patches, sides = read(page(), INVERTED)
-    assert scores == [-8, -8, 0, -8] and patches <= 16 and sides == {200}
+    assert scores == [-10, -10, 0, -10] and patches <= 16 and sides == {200}
 
 
 def test_doubt_is_taken_to_finer_views_and_opposite_patches_cancel():
     scores, patches, sides = read(page(), UPRIGHT, INVERTED)
-    assert scores[0] == pytest.approx(scores[2], abs=1.5) and scores[1] == scores[3] == -8
+    assert scores[0] == pytest.approx(scores[2], abs=1.5) and scores[1] == scores[3] == -10
     assert 48 < patches <= 96 and sides == {200, 512, 1024}
 
 

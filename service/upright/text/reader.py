@@ -21,7 +21,9 @@ _FLOOR = 0.01
 _TEMPERATURE, _SHARED_ERROR = 1.8, 0.03
 """The patches' sum is divided by the first, plus the second for each patch: they err together."""
 _CLEAR = 8.0
-"""The lead at which reading stops, and the largest that is reported."""
+"""The lead at which reading stops."""
+_LARGEST = 10.0
+"""The largest lead that is reported, so that a clear scene can still put it in doubt."""
 _WRITTEN_SHARES = 0.2, 0.45
 """Of a picture's strokes. Writing counts for nothing up to the first, and fully from the second."""
 _FOREIGN_SHARES = 0.18, 0.33
@@ -92,10 +94,10 @@ class _Tally:
         self._foreign += float(found[:, _FOREIGN].sum())
         known = 1 - _ramp(self._foreign / max(self._writing, _FLOOR), *_FOREIGN_SHARES)
         weight = known / (_TEMPERATURE + _SHARED_ERROR * self._writing)
-        self.scores = np.maximum(weight * (self._logs - self._logs.max()), -_CLEAR)
+        self.scores = np.maximum(weight * (self._logs - self._logs.max()), -_LARGEST)
 
     def is_clear(self) -> bool:
-        return int(np.count_nonzero(self.scores == -_CLEAR)) == 3
+        return int(np.count_nonzero(self.scores <= -_CLEAR)) == 3
 
 
 def _ramp(value: float, start: float, end: float) -> float:
