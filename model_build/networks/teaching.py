@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 import numpy as np
-from tqdm import tqdm
+from tqdm.contrib.concurrent import thread_map
 
 from model_build.networks.lessons import Lessons
 from model_build.steps import Arrays, Steps
@@ -30,7 +30,7 @@ def softened(lessons: Lessons, small: bytes, large: bytes, steps: Steps) -> Less
     That flattens them for pictures with no way up, and turns them for those filed sideways.
     """
     hard = np.flatnonzero((_hardness(lessons, small, steps) > 0.6) & (lessons.targets[:, 0] > 0.5))
-    opinions = _opinions(lessons, hard, large, 126, steps.given(digest(small)))
+    opinions = _opinions(lessons, hard, large, 140, steps.given(digest(small)))
     targets = lessons.targets.copy()
     targets[hard] += _TEACHER_SHARE * (opinions - targets[hard])
     return replace(lessons, targets=targets)
@@ -50,12 +50,13 @@ def _hardness(lessons: Lessons, small: bytes, steps: Steps) -> Floats:
 def _opinions(lessons: Lessons, indices: Ints, onnx: bytes, side: int, steps: Steps) -> Floats:
     """The probabilities of the four turns for each picture, from one view at some turn."""
 
+    network = Network(onnx)
+
+    def view(index: int) -> Floats:
+        return view_scene(network, lessons.thumbnails[index], side, Orientation(index % 4))
+
     def judge() -> Arrays:
-        network = Network(onnx)
-        logs = [
-            view_scene(network, lessons.thumbnails[index], side, Orientation(index % 4))
-            for index in tqdm(indices.tolist(), "opinions", mininterval=2)
-        ]
+        logs = thread_map(view, indices.tolist(), desc="opinions", mininterval=2)
         return {"probabilities": np.exp(logs).reshape(-1, 4)}
 
     return steps.given(digest(onnx), side).run("opinions", judge)["probabilities"]
