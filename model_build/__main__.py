@@ -39,11 +39,13 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 
 def _reproduce(arguments: argparse.Namespace) -> None:
+    from threadpoolctl import threadpool_limits
+
     from model_build.papers.reproduce import reproduce
 
-    reproduce(
-        arguments.data, arguments.output, arguments.work, arguments.row_step, arguments.photos
-    )
+    folders = arguments.data, arguments.output, arguments.work
+    with threadpool_limits(1):  # On a busy machine BLAS's threads spin, waiting for each other.
+        reproduce(*folders, arguments.row_step, arguments.photos)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from time import thread_time
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from model_build.data.corpus import Example, read_photos
 from model_build.faces.layers import assemble, prune
@@ -142,9 +141,8 @@ def time_layers(
 def _microseconds(layers: SvmWeights, floor: float, pyramids: Sequence[Pyramid]) -> float:
     scanner, floors = MemoScanner(layers), np.full((4, 2), np.inf)
     floors[0, 0] = floor
-    with threadpool_limits(1):
-        start = thread_time()
-        for pyramid in pyramids:
-            scanner.scan(pyramid, floors)
-        seconds = thread_time() - start
+    start = thread_time()
+    for pyramid in pyramids:
+        scanner.scan(pyramid, floors)
+    seconds = thread_time() - start
     return 1e6 * seconds / int(sum(pyramid.grids().prod(1).sum() for pyramid in pyramids))

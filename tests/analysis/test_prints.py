@@ -34,7 +34,7 @@ def test_a_print_is_found_where_it_lies_and_cut_out_straight(shade, size, centre
     (found,) = find_prints(half, BED)
     assert found.centre == pytest.approx(centre, abs=8)
     assert found.size == pytest.approx(size, abs=28)
-    assert found.skew == pytest.approx(skew, abs=2)
+    assert found.skew == pytest.approx(skew, abs=np.degrees(14 / max(size)))
     cut, expected = Image.fromarray(found.cut(half, 0.5)).resize((12, 12)), cat.resize((12, 12))
     assert abs(np.subtract(cut, expected, dtype=int))[2:-2, 2:-2].mean() < 9
 

@@ -99,3 +99,8 @@ def test_pages_are_read_at_every_turn(reader, options, needed):
 @pytest.mark.parametrize("photo", [data.coffee, data.astronaut])
 def test_a_sign_in_a_photo_cannot_turn_it(reader, photo, needed):
     assert np.ptp(reader.read(open_photo(with_sign(photo(), needed)))) < 2
+
+
+def test_a_repeated_motif_is_not_writing(reader):
+    motif = Image.fromarray(data.astronaut()).crop((180, 75, 270, 170)).resize((26, 26))
+    assert not reader.read(open_photo(np.tile(np.asarray(motif), (15, 18, 1)))).any()

@@ -6,9 +6,10 @@ from time import perf_counter
 
 from upright.analysis.prints import Print, find_prints
 from upright.analysis.scene import brightest_side_up
-from upright.arrays import Pixels
+from upright.arrays import Floats, Pixels
 from upright.faces.finder import FaceFinder, Faces, min_face_size
 from upright.photo.decode import ANALYSIS_SIDE, Photo
+from upright.text.reader import Reader
 
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""
@@ -35,6 +36,7 @@ class Picture:
         self.size = part.size if part else (photo.width, photo.height)
         self._side, self._part = side, part
         self._pixels: dict[int, Pixels] = {}
+        self._writing: Floats | None = None
         self._search: tuple[float, dict[int, bool], Faces] | None = None
 
     @staticmethod
@@ -66,6 +68,12 @@ class Picture:
     @cached_property
     def brightest_side(self) -> int:
         return brightest_side_up(self.pixels())
+
+    def writing(self, reader: Reader) -> Floats:
+        """`Reader.read`, done once."""
+        if self._writing is None:
+            self._writing = reader.read(self)
+        return self._writing
 
     def faces(self, finder: FaceFinder, smallest: float, faint: dict[int, bool]) -> Faces:
         """`FaceFinder.find`, unless the last search has found all that this one would."""

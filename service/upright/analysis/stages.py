@@ -85,5 +85,5 @@ class Stages:
         return scores
 
     def _text(self, stage: TextStage, picture: Picture) -> list[Row]:
-        scores = Reader(self._networks[stage.network]).read(picture)
+        scores = picture.writing(Reader(self._networks[stage.network]))
         return [scores.tolist()] if scores.any() else []

@@ -18,8 +18,8 @@ _DECODES = 200, 512, 1024
 _MAX_OVERVIEW = 448
 _FAINT = 3
 """A cell whose second differences average less than this many grey levels is blank."""
-_LEAST_INK = 0.02
-"""The `ink_share` that nearly every page reaches, and three photos in ten."""
+_LEAST_INK = 0.07
+"""The `ink_share` that nearly every page reaches, and one photo in eight. Most patterns do not."""
 _ONE_CELL = np.ones((CELL, CELL), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
