@@ -15,7 +15,7 @@ Prior = Annotated[float, Field(gt=0, lt=1)] | Literal["auto"] | None
 MIN_CONFIDENCE = 0.94
 """The default for reporting a verdict."""
 
-MIN_CONFIDENCE_TO_WRITE = 0.98
+MIN_CONFIDENCE_TO_WRITE = 0.985
 """The default for turning a photo, where a mistake costs more."""
 
 

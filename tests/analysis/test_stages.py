@@ -91,7 +91,7 @@ def test_networks_are_opened_when_first_needed(monkeypatch, pagoda):
     analyzer.analyze(pagoda, faces=False, effort="thorough")
     assert networks["scene.onnx"] in opened
     analyzer.analyze(NOISE)
-    assert networks.get("large.onnx") not in opened
+    assert networks["large.onnx"] not in opened
     analyzer.warm_up()
     assert sorted(map(len, opened)) == sorted(map(len, networks.values()))
 
@@ -122,9 +122,18 @@ def test_a_cameras_photo_needs_more_evidence_to_be_turned(analyzer, pagoda):
     assert as_sure_as(0.99999, analyzer, scan).fix(shot).rotate_clockwise == 90
 
 
-def test_a_cameras_photo_is_not_doubted_for_want_of_evidence(analyzer):
-    shot = encode(Image.fromarray(NOISE), exif=camera_exif())
-    assert analyzer.analyze(shot, prior_upright="auto").verdict == "right_side_up"
+def test_a_cameras_photo_needs_less_evidence_to_be_left_alone(analyzer, pagoda):
+    scan, shot = encode(pagoda), encode(pagoda, exif=camera_exif())
+    unsure = as_sure_as(0.8, analyzer, scan)
+    assert unsure.fix(scan).result.verdict == "undecided"
+    assert unsure.fix(shot).result.verdict == "right_side_up"
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("mask", [(1, 1, 1), (1, 0.65, 0.45)], ids=["plain", "orange"])
+def test_a_negative_is_put_right(analyzer, portrait, degrees, mask):
+    negative = ((255 - np.asarray(turned(portrait, degrees))) * mask).astype(np.uint8)
+    assert analyzer.fix(encode(Image.fromarray(negative))).rotate_clockwise == degrees
 
 
 @pytest.mark.parametrize("prior", [0, 1, -0.1, "nan", "camera"])
@@ -142,3 +151,9 @@ def test_a_face_that_nothing_backs_leaves_the_verdict_open():
         evidence.add(FaceStage(weights=weights), [[0, 5, 0, 0]] * 3)
         assert evidence.posterior[1] == pytest.approx(1 / (1 + 3 * math.exp(-10 - scene_lead)))
         assert evidence.is_open(0.01) == still_open
+
+
+def test_large_faces_are_sought_however_sure_the_first_view_is(analyzer, pagoda):
+    result, seconds = analyzer.analyze_timed(pagoda, Options(faces=False))
+    assert result.confidence > 0.99
+    assert "faces" in seconds

@@ -50,7 +50,7 @@ def test_the_report_explains_its_threshold_and_points_to_review(cli, put):
     put("my box/a.jpg")
     cli("fix", "my box", "-o", "my copies", "--report", "sheet.html", confidence=None)
     text = Path("sheet.html").read_text()
-    assert "threshold of <b>98.0%</b>" in text
+    assert "threshold of <b>98.5%</b>" in text
     assert "upright review &#x27;my copies&#x27;" in text
 
 

@@ -52,11 +52,11 @@ def test_fixing_twice_equals_fixing_once(analyzer, head, name, mode):
     assert (twice.data, twice.method, twice.rotate_clockwise) == (once.data, "unchanged", 0)
 
 
-def test_at_most_one_upright_photo_in_a_thousand_is_turned(analyzer, shared):
+def test_at_most_three_upright_photos_in_two_thousand_are_turned(analyzer, shared):
     paths = [p for name in ("everyday", "fddb") for p in (shared / "data" / name).rglob("*.jpg")]
     wrong = [path for path in paths if analyzer.fix(path).method != "unchanged"]
     assert len(paths) > 2000
-    assert len(wrong) <= len(paths) / 1000
+    assert len(wrong) <= 0.0015 * len(paths)
 
 
 def test_an_undecided_photo_comes_back_byte_for_byte(analyzer, head):

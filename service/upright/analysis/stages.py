@@ -19,7 +19,7 @@ from upright.text.reader import Reader
 
 _LEAST_GOAL = {"fast": MIN_CONFIDENCE, "thorough": MIN_CONFIDENCE_TO_WRITE}
 """A lower `min_confidence` than this changes the verdict only, and not the work done."""
-_CAMERA_PRIOR = 0.96
+_CAMERA_PRIOR = 0.9
 """The share of a camera's photos that are taken to be upright already."""
 
 
