@@ -9,6 +9,7 @@ from upright.analysis.scene import brightest_side_up
 from upright.arrays import Floats, Pixels
 from upright.faces.finder import FaceFinder, Faces, min_face_size
 from upright.photo.decode import ANALYSIS_SIDE, Photo
+from upright.photo.resample import to_grey
 from upright.text.reader import Reader
 
 SCENE_SIDE = 200
@@ -36,6 +37,7 @@ class Picture:
         self.size = part.size if part else (photo.width, photo.height)
         self._side, self._part = side, part
         self._pixels: dict[int, Pixels] = {}
+        self._greys: dict[int, Pixels] = {}
         self._writing: Floats | None = None
         self._search: tuple[float, dict[int, bool], Faces] | None = None
 
@@ -81,6 +83,8 @@ class Picture:
             last_smallest, last_faint, found = self._search
             if last_smallest == smallest and (last_faint == faint or all(last_faint.values())):
                 return found
-        pixels = self.pixels(finder.side_needed(self.size, smallest))
-        self._search = smallest, faint, finder.find(pixels, self.size, smallest, faint)
+        side = max(finder.side_needed(self.size, smallest), self._side)
+        if side not in self._greys:
+            self._greys[side] = to_grey(self.pixels(side))
+        self._search = smallest, faint, finder.find(self._greys[side], self.size, smallest, faint)
         return self._search[2]
