@@ -12,7 +12,7 @@ import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from time import process_time
@@ -20,7 +20,7 @@ from time import process_time
 import cv2
 import numpy as np
 
-from benchmarks.peers import DATA
+from benchmarks.peers import DATA, GATHERED
 from model_build.data.corpus import list_photos, saved_turned
 from model_build.evaluation.metrics import credit
 from model_build.steps import Arrays, Steps
@@ -179,7 +179,6 @@ def _speed(trials: Trials, analyzer: Analyzer) -> None:
     for index in trials.sample(400):
         data = trials.files[index]
         decoded = open_photo(data)
-        decoded.pixels = cache(decoded.pixels)  # type: ignore[method-assign]
         analyzer.analyze(decoded, _FIX)
         works = (
             partial(analyzer.analyze, data, _FIX),
@@ -201,7 +200,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path)
     parser.add_argument("--only", choices=["pages", "scripts", "signs", "speed"])
-    parser.add_argument("--evaluation", type=Path, default=DATA.parents[1] / "evaluation")
+    parser.add_argument("--evaluation", type=Path, default=GATHERED)
     parser.add_argument("--work", type=Path, default=Path("build/text-benchmark"))
     parser.add_argument("--drawn", type=int, default=200, help="pages of each script")
     arguments = parser.parse_args()

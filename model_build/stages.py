@@ -12,9 +12,8 @@ _LARGE_VIEW: dict[str, Any] = {"network": LARGE, "start": "best_guess", "effort"
 _ALL: list[Stage] = [
     SceneStage(name="view 1", network=SMALL, side=128),
     TextStage(network=TEXT, doubt=6),  # The scene says nothing of a page, so most photos skip this.
-    FaceStage(
-        smallest=1 / 12, doubt=0
-    ),  # One view is now and then sure and wrong about a portrait.
+    # Always, since one view is now and then sure and wrong about a portrait.
+    FaceStage(smallest=1 / 12, doubt=0),
     SceneStage(name="view 2", network=SMALL, side=160, quarters=2, mirrored=True),
     SceneStage(name="view 3", network=SMALL, side=224, quarters=1),
     TextStage(network=TEXT, doubt=1),
