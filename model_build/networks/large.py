@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from model_build.networks.export import transformer_to_onnx
 from model_build.networks.fitting import fit
-from model_build.networks.lessons import Lessons
+from model_build.networks.lessons import Lessons, cross_entropy
 from model_build.recipe import Recipe
 from model_build.steps import Steps
 
@@ -65,7 +65,7 @@ def build_large(lessons: Lessons, recipe: Recipe, steps: Steps) -> bytes:
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
         # Small views are cheap, so the larger are kept for the later part of training.
         cells = 8 if progress < 0.35 else rng.choice((9, 10) if progress < 0.8 else (10, 12, 14))
-        return lessons.loss(network, _BATCH, int(cells) * _PATCH, rng)
+        return cross_entropy(network, *lessons.views(_BATCH, int(cells) * _PATCH, rng))
 
     def rate_share(name: str) -> float:
         block = re.match(r"blocks\.(\d+)", name)

@@ -43,24 +43,30 @@ class Lessons:
         drawn = thumbnails.readable & [not example.held_out for example in examples]
         return Lessons(thumbnails, drawn.astype(float), targets)
 
-    def views(self, count: int, side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-        """count x side x side x 3, and count x 4 targets."""
+    def views(
+        self, count: int, side: int, rng: np.random.Generator, turns: int = 1
+    ) -> tuple[Pixels, Floats]:
+        """count x side x side x 3, and count x 4 targets. Each crop comes at `turns` turns.
+
+        What the turns of a crop have in common cancels in the gradient, which steadies it.
+        """
         bounds = self.weights.cumsum()
-        views, targets = np.empty((count, side, side, 3), np.uint8), np.full((count, 4), 0.25)
-        for row, index in enumerate(bounds.searchsorted(rng.uniform(0, bounds[-1], count))):
+        views, targets = np.empty((count, side, side, 3), np.uint8), np.empty((count, 4))
+        for first in range(0, count, turns):
             if rng.random() < _TEXTURES:
-                views[row] = _texture(side, rng)
-                continue
+                crop, target = _texture(side, rng), np.full(4, 0.25)
+            else:
+                index = int(bounds.searchsorted(rng.uniform(0, bounds[-1])))
+                crop, target = _random_view(self.thumbnails[index], side, rng), self.targets[index]
             shown = Orientation.from_exif(int(rng.integers(1, 9)))
-            views[row] = turn_array(_random_view(self.thumbnails[index], side, rng), shown)
-            targets[row, turns_in_view(shown)] = self.targets[index]
+            for row in range(first, first + turns):
+                views[row], targets[row, turns_in_view(shown)] = turn_array(crop, shown), target
+                shown = shown.then(Orientation(1))
         return views, targets
 
-    def loss(
-        self, network: torch.nn.Module, count: int, side: int, rng: np.random.Generator
-    ) -> torch.Tensor:
-        views, targets = map(torch.from_numpy, self.views(count, side, rng))
-        return torch.mean(-network(views) * targets.float()) * 4
+
+def cross_entropy(network: torch.nn.Module, views: Pixels, targets: Floats) -> torch.Tensor:
+    return torch.mean(-network(torch.from_numpy(views)) * torch.from_numpy(targets).float()) * 4
 
 
 def _random_view(thumbnail: Pixels, side: int, rng: np.random.Generator) -> Pixels:

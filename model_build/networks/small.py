@@ -9,7 +9,7 @@ from torch.nn import functional
 from model_build.networks.depthwise import freeze_slow_depthwise
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
-from model_build.networks.lessons import Lessons
+from model_build.networks.lessons import Lessons, cross_entropy
 from model_build.networks.restore import restore
 from model_build.networks.teaching import digest
 from model_build.recipe import Recipe
@@ -18,7 +18,7 @@ from model_build.steps import Steps
 _SIDES = 128, 160, 192
 _FLOAT_LAYERS = 2
 """In 8 bits, these would cost more accuracy than all the others together."""
-_BATCH = 64
+_BATCH = 96
 
 
 class SmallNetwork(nn.Module):
@@ -37,7 +37,7 @@ class SmallNetwork(nn.Module):
         freeze_slow_depthwise(self.tuned)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        scaled = (pixels.float().permute(0, 3, 1, 2) - 114) / 58
+        scaled = ((pixels.float() - 114) * (1 / 58)).permute(0, 3, 1, 2)
         features = self.tuned(self.fixed(scaled)).mean((2, 3))
         return functional.log_softmax(self.head(features).float(), 1)
 
@@ -53,15 +53,15 @@ def build_small(lessons: Lessons, earlier: bytes | None, recipe: Recipe, steps: 
 
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
         # Small views are cheap, so the larger are kept for the later part of training.
-        side = _SIDES[0] if progress < 0.55 else int(rng.choice(_SIDES))
-        return lessons.loss(network, _BATCH, side, rng)
+        side = _SIDES[0] if progress < 0.65 else int(rng.choice(_SIDES))
+        return cross_entropy(network, *lessons.views(_BATCH, side, rng, turns=4))
 
     settings = recipe.seed, recipe.backbone, recipe.pretrained, recipe.scene_steps
     fit(
         network,
         batch_loss,
         steps=recipe.scene_steps,
-        learning_rate=3e-4 if earlier else 7e-4,
+        learning_rate=4e-4 if earlier else 7e-4,
         checkpoint=steps.given(settings, digest(earlier or b"")).path("small", ".pt"),
         seed=recipe.seed,
     )

@@ -17,6 +17,7 @@ _EASY_WEIGHT = 0.12
 _HARD_DOUBT = 0.1
 """A photo that leaves the small network this much doubt is drawn as often as any."""
 _TEACHER_SHARE = 0.7
+_HOPELESS_WEIGHT = 0.2
 
 
 def mostly_hard(lessons: Lessons, small: bytes, steps: Steps, power: float = 1) -> Lessons:
@@ -28,12 +29,14 @@ def softened(lessons: Lessons, small: bytes, large: bytes, steps: Steps) -> Less
     """The lessons, with the targets of hard photos moved towards the large network's opinion.
 
     That flattens them for pictures with no way up, and turns them for those filed sideways.
+    Photos that the large network cannot place either have little to teach, and are drawn less.
     """
     hard = np.flatnonzero((_hardness(lessons, small, steps) > 0.6) & (lessons.targets[:, 0] > 0.5))
     opinions = _opinions(lessons, hard, large, 140, steps.given(digest(small)))
-    targets = lessons.targets.copy()
+    targets, weights = lessons.targets.copy(), lessons.weights.copy()
     targets[hard] += _TEACHER_SHARE * (opinions - targets[hard])
-    return replace(lessons, targets=targets)
+    weights[hard] *= (opinions.max(1) ** 3).clip(_HOPELESS_WEIGHT)
+    return replace(lessons, targets=targets, weights=weights)
 
 
 def digest(onnx: bytes) -> str:
