@@ -21,7 +21,8 @@ import numba
 @kernel
 def mix(a, b, out):
     for at in range(0, len(out), LANES):
-        store(out, at, add(distance(load(a, at), load(b, at)), multiply(load(a, at), spread(a, 2))))
+        x, y = load(a, at, LANES), load(b, at, LANES)
+        store(out, at, add(distance(x, y), multiply(x, spread(a, 2, LANES))))
 
 def run():
     a, b = np.arange(32, dtype=np.float32), np.arange(32, dtype=np.uint8)[::-1].copy()

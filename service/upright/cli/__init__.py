@@ -1,5 +1,6 @@
 """The `upright` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ def _run(request: Request) -> int:
     # Photos are worked on side by side, one thread each. The libraries read these as they load.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(50_000)  # Loading them makes many objects, and no garbage.
     if isinstance(request, Serve):
         from upright.api.server import serve
 

@@ -10,7 +10,7 @@ A quarter turn permutes the cells and negates channels 0 and 1, so one set of ch
 four turns: the weights are turned, not the picture.
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,7 +31,7 @@ _NOISE = np.float32(2 * _CELL * _CELL)
 
 class ChannelScanner:
     window: ClassVar = Window(
-        side=24, patch=32, stride=_CELL, overhang=6, face=20.0, levels_per_octave=2
+        side=24, patch=32, stride=_CELL, overhang=9, face=20.0, levels_per_octave=2, reach=0.35
     )
     size: ClassVar = _SIZE
 
@@ -65,6 +65,11 @@ def _turned(weights: Floats, turn: int) -> Floats:
 
 
 @kernel
+def _differences(pixels: Pixels, one: int, other: int) -> Any:
+    return distance(load(pixels, one, LANES), load(pixels, other, LANES))
+
+
+@kernel
 def _cell_sums(pixels: Pixels, start: int, width: int, rows: int, columns: int) -> Floats:
     """5 x cells: the sums of grey and of |gradient| along four directions."""
     span = columns * _CELL
@@ -73,15 +78,15 @@ def _cell_sums(pixels: Pixels, start: int, width: int, rows: int, columns: int) 
     for row in range(rows):
         for chunk in range(0, span, LANES):
             x = min(chunk, span - LANES)
-            grey = across = down = falling = rising = zeros()
+            grey = across = down = falling = rising = zeros(LANES)
             for y in range(_CELL):
                 above = start + (row * _CELL + y) * width + x + 1
                 at, below = above + width, above + 2 * width
-                grey = add(grey, load(pixels, at))
-                across = add(across, distance(load(pixels, at + 1), load(pixels, at - 1)))
-                down = add(down, distance(load(pixels, below), load(pixels, above)))
-                falling = add(falling, distance(load(pixels, below + 1), load(pixels, above - 1)))
-                rising = add(rising, distance(load(pixels, below - 1), load(pixels, above + 1)))
+                grey = add(grey, load(pixels, at, LANES))
+                across = add(across, _differences(pixels, at + 1, at - 1))
+                down = add(down, _differences(pixels, below, above))
+                falling = add(falling, _differences(pixels, below + 1, above - 1))
+                rising = add(rising, _differences(pixels, below - 1, above + 1))
             for index, values in enumerate((grey, across, down, falling, rising)):
                 store(strips, index * span + x, values)
         for index in range(5):
@@ -165,9 +170,8 @@ def _second_layer(
         matmul(planes, places[first:], steps, basis.reshape(-1), lines, projected[:count])
         for i in range(count):
             for j in range(0, width, LANES):
-                store(
-                    projected, i * width + j, add(load(projected, i * width + j), load(origin, j))
-                )
+                at = i * width + j
+                store(projected, at, add(load(projected, at, LANES), load(origin, j, LANES)))
         matmul(projected.reshape(-1), lines, each, matrix.reshape(-1), lines, weighted[:count])
         for i in range(count):
             total = np.float32(0)

@@ -34,7 +34,7 @@ _XX, _YY = _X @ _X, _Y @ _Y
 class MemoScanner:
     # CBCL's training faces have their eyes 9.9 pixels apart and 11.4 above the mouth.
     window: ClassVar = Window(
-        side=SIDE, patch=_PATCH, stride=1, overhang=3, face=26.0, levels_per_octave=4
+        side=SIDE, patch=_PATCH, stride=1, overhang=3, face=26.0, levels_per_octave=4, reach=0.1
     )
     size: ClassVar = _SIZE
 

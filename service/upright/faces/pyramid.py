@@ -31,11 +31,13 @@ class Window:
     face: float
     """The size of the face that it frames."""
     levels_per_octave: int
+    reach: float
+    """The octaves by which a face may be smaller than `face` and still be found well."""
 
     @property
     def smallest_face(self) -> float:
         """The width of the narrowest face that one level finds well."""
-        return float(FACE_WIDTH * self.face * 2 ** (-0.4 / self.levels_per_octave))
+        return float(FACE_WIDTH * self.face * 2**-self.reach)
 
     @property
     def padding(self) -> int:

@@ -24,7 +24,8 @@ from upright.faces.jit.cache import KernelCache  # noqa: E402
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LANES = 16 if "+avx512f" in registry.cpu_target.target_context.codegen().magic_tuple()[2] else 8
-_REGISTER = ir.VectorType(ir.FloatType(), LANES)
+WIDE = 64 if LANES == 16 else 16
+"""The lanes of an eighth of all registers: four sums of that width leave room for operands."""
 _FAST = ("fast",)
 
 
@@ -46,21 +47,20 @@ def aligned(values: Floats) -> Floats:
 
 
 def _operation(typing_rule: Callable[..., Any]) -> Callable[..., Any]:
-    """Callers leave out the rule's first argument, which Numba supplies."""
-    return cast(Callable[..., Any], intrinsic(typing_rule))
+    """Callers leave out the rule's first argument, which Numba supplies. Counts are constants."""
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(typing_rule))
 
 
 class _Lanes(types.Type):
-    pass
-
-
-_LANES = _Lanes("lanes")
+    def __init__(self, count: int) -> None:
+        self.vector = ir.VectorType(ir.FloatType(), count)
+        super().__init__(f"lanes{count}")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _REGISTER)  # type: ignore[no-untyped-call]
+        super().__init__(manager, kind, kind.vector)  # type: ignore[no-untyped-call]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -69,55 +69,59 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @_operation
-def load(_: Any, array: Any, index: Any) -> Any:
-    """LANES values of a contiguous float32 or uint8 array, from the flat `index` on."""
+def load(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """`count` values of a contiguous float32 or uint8 array, from the flat `index` on."""
+    lanes = _Lanes(count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        kind = ir.VectorType(context.get_value_type(array.dtype), count.literal_value)
         address = builder.bitcast(_address(context, builder, signature, args), kind.as_pointer())
         values = builder.load(address, align=1)
-        return builder.uitofp(values, _REGISTER) if array.dtype == types.uint8 else values
+        return builder.uitofp(values, lanes.vector) if array.dtype == types.uint8 else values
 
-    return _LANES(array, types.intp), emit
+    return lanes(array, types.intp, count), emit
 
 
 @_operation
-def spread(_: Any, array: Any, index: Any) -> Any:
-    """The value at a flat `index` of a float32 array, in every lane."""
+def spread(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """The value at a flat `index` of a float32 array, in each of `count` lanes."""
+    lanes = _Lanes(count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = builder.load(_address(context, builder, signature, args))
-        first = builder.insert_element(_REGISTER(None), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        first = builder.insert_element(lanes.vector(None), value, ir.IntType(32)(0))
+        everywhere = ir.VectorType(ir.IntType(32), count.literal_value)(None)
+        return builder.shuffle_vector(first, first, everywhere)
 
-    return _LANES(array, types.intp), emit
+    return lanes(array, types.intp, count), emit
 
 
 @_operation
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args)
-        builder.store(args[2], builder.bitcast(address, _REGISTER.as_pointer()), align=1)
+        builder.store(args[2], builder.bitcast(address, values.vector.as_pointer()), align=1)
 
-    return types.void(array, types.intp, _LANES), emit
+    return types.void(array, types.intp, values), emit
 
 
 @_operation
-def zeros(_: Any) -> Any:
-    return _LANES(), lambda *_: _REGISTER(None)
+def zeros(_: Any, count: Any) -> Any:
+    lanes = _Lanes(count.literal_value)
+    return lanes(count), lambda *_: lanes.vector(None)
 
 
 def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
     @_operation
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda _, builder, __, args: operation(builder, *args)
+        return a(a, a), lambda _, builder, __, args: operation(builder, *args)
 
     return apply
 
 
 def _distance(builder: Any, a: Any, b: Any) -> Any:
-    kind = ir.FunctionType(_REGISTER, [_REGISTER])
-    absolute = builder.module.declare_intrinsic(f"llvm.fabs.v{LANES}f32", (), kind)
+    kind = ir.FunctionType(a.type, [a.type])
+    absolute = builder.module.declare_intrinsic(f"llvm.fabs.v{a.type.count}f32", (), kind)
     return builder.call(absolute, [builder.fsub(a, b)])
 
 
