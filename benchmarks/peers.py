@@ -20,6 +20,7 @@ from upright.photo.resample import resize, to_grey, to_rgb
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 GATHERED = DATA.parents[1] / "evaluation"
 """The evaluation sets that are copied out of other repositories."""
+YUNET = DATA / "peers" / "yunet_n_dynamic.onnx"
 SIDE = 320
 
 
@@ -45,8 +46,8 @@ def _judge(detect: Callable[[Pixels], Floats], data: bytes) -> Opinion:
     )
 
 
-def yunet(data: Path = DATA) -> Judge:
-    network = YuNet(data / "peers" / "yunet_n_dynamic.onnx")
+def yunet() -> Judge:
+    network = YuNet(YUNET)
     return partial(_judge, lambda pixels: network.detect(to_rgb(pixels), 0.5))
 
 

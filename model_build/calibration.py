@@ -15,16 +15,17 @@ from upright.analysis.evidence import Evidence, Row
 from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.stages import Stages, is_due
 from upright.arrays import Flags, Floats, Pixels
-from upright.faces.finder import min_face_size
+from upright.faces.finder import Search, min_face_size
 from upright.model.card import Sigmoid, Stage
 from upright.model.folder import Model
-from upright.options import Options
+from upright.options import Effort, Options
 from upright.photo.decode import open_photo
 from upright.photo.resample import to_rgb
 
 Weights = dict[str, list[float]]
 
 _SIDE = 640
+_UPRIGHT = frozenset({0})
 _PULL = 0.05
 """Of the weights towards the base model's, or the last stage's. It decides where cases are few."""
 _MISFILED = 0.001
@@ -54,13 +55,14 @@ def fit_sigmoid(scores: Floats, labels: Flags) -> Sigmoid:
     return Sigmoid(alpha=alpha, beta=beta)
 
 
-def calibrate_faces(model: Model, examples: Sequence[Example]) -> Sigmoid:
+def calibrate_faces(model: Model, examples: Sequence[Example], effort: Effort = "fast") -> Sigmoid:
     """The sigmoid for the model's last layer, fitted to its arbitrated upright detections."""
     examples = [example for example in examples if example.labelled]
     finder, scores, labels = Stages(model).finder, [], []
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
-        found = finder.find(photo.pixels(_SIDE), size, min_face_size(*size), {0: True})
+        search = Search(min_face_size(*size, effort=effort), _UPRIGHT, _UPRIGHT, effort)
+        found = finder.find(photo.pixels(finder.side_needed(size, search.min_face)), size, search)
         true, known = grade(found.boxes, example.faces, example.doubtful)
         scores.append(found.scores[known])
         labels.append(true[known])
@@ -94,7 +96,8 @@ def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case])
         due = [(case, evidence) for case, evidence in known if is_due(stage, evidence, options)]
         reached = []
         for case, evidence in tqdm(due, stage.name, mininterval=2):
-            picture = Picture.of(open_photo(case.file), stages.finder, Stopwatch()).prints()[0]
+            picture = Picture.of(open_photo(case.file), stages.finder, Stopwatch())
+            picture = next(iter(picture.prints()), picture)
             if scores := stages.score(stage, picture, evidence, options):
                 reached.append((case, evidence, scores))
         names.add(stage.name)

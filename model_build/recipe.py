@@ -8,7 +8,8 @@ from model_build.faces.dimensions import Rule
 from model_build.faces.selection import TermOrder
 
 _NETWORK_SETTINGS = {
-    "verifier.onnx": {"verifier_steps", "verifier_passes", "mining_keeps"},
+    "verifier.onnx": {"verifier_steps", "verifier_passes"},
+    "refiner.onnx": {"refiner_steps"},
     "scene.onnx": {"scene_steps", "backbone", "pretrained"},
     "large.onnx": {"large_steps", "large_backbone", "pretrained"},
     "text.onnx": {"text_steps"},
@@ -23,10 +24,11 @@ class Recipe(BaseModel):
     window_features: Literal["channels", "memo"] = Field(
         "channels", description="grey/gradient channels, or the memo's equalised grey values"
     )
-    passes: int = Field(2, ge=1, description="varied views of each photo that yield faces")
+    passes: int = Field(1, ge=1, description="varied views of each photo that yield faces")
     cost: float = Field(0.5, gt=0, description="C of the quadratic SVM")
+    face_weight: float = Field(3, gt=0, description="the factor on C for faces")
     outliers: float = Field(
-        0.2, ge=0, lt=1, description="share of faces, the least face-like, that layer 2 ignores"
+        0.03, ge=0, lt=1, description="share of faces, the least face-like, that layer 2 ignores"
     )
     pca_features: PositiveInt | Rule = Field(
         60, description="features that layer 2 keeps: a number, or by bound, bic or variance"
@@ -35,14 +37,15 @@ class Recipe(BaseModel):
     term_order: TermOrder = Field("spread", description="how terms are ranked for pruning")
     refit: bool = Field(True, description="fit layer 2 again after pruning")
     mining_rounds: int = Field(2, ge=0, description="rounds of hard-negative mining")
-    mining_photos: int = Field(5000, ge=1, description="photos scanned in each round")
+    mining_photos: int = Field(3000, ge=1, description="photos scanned in each round")
     mining_keeps: float = Field(
-        0.95, gt=0, le=1, description="share of faces that pass layer 1 during training"
+        0.98, gt=0, le=1, description="share of faces that pass layer 1 during training"
     )
-    linear_keeps: float = Field(0.92, gt=0, le=1, description="share of faces that pass layer 1")
-    quadratic_keeps: float = Field(0.85, gt=0, le=1, description="share that pass both layers")
+    linear_keeps: float = Field(0.97, gt=0, le=1, description="share of faces that pass layer 1")
+    quadratic_keeps: float = Field(0.9, gt=0, le=1, description="share that pass both layers")
     verifier_steps: int = Field(0, ge=0, description="batches for the verifier")
-    verifier_passes: int = Field(4, ge=1, description="views of each photo for the verifier")
+    verifier_passes: int = Field(1, ge=1, description="views of each photo for the verifier")
+    refiner_steps: int = Field(0, ge=0, description="batches for the refiner")
     scene_steps: int = Field(0, ge=0, description="batches for the small scene network")
     backbone: str = Field(
         "mobilenetv4_conv_small.e2400_r224_in1k", description="a MobileNet of timm's, to fine-tune"
@@ -57,6 +60,6 @@ class Recipe(BaseModel):
     def settings_of(self, *files: str) -> dict[str, Any]:
         """The settings on which these files of a model depend."""
         of_layers = set(Recipe.model_fields).difference(*_NETWORK_SETTINGS.values())
-        of_layers = (of_layers | {"mining_keeps"}) - {"new_layers"}
+        of_layers.remove("new_layers")
         names = {"seed"}.union(*(_NETWORK_SETTINGS.get(file, of_layers) for file in files))
         return self.model_dump(include=names)

@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
+from model_build.amending import UNFITTED, amend, with_refiner
 from model_build.calibration import (
     Case,
     as_they_come,
@@ -24,14 +26,16 @@ from model_build.steps import Steps
 from upright.arrays import Pixels
 from upright.errors import BadOption
 from upright.faces.scanner import SCANNERS
-from upright.model.card import Card, Run, Sigmoid, Thresholds
-from upright.model.folder import LAYERS, VERIFIER, Model
+from upright.model.card import Card, Run, Thresholds
+from upright.model.folder import LAYERS, REFINER, VERIFIER, Model
 from upright.model.svm_weights import SvmWeights
+from upright.options import Effort
 
 _NARROW_KEEPS = 0.75, 0.66
 """The shares of faces that pass layer 1, and both layers, at a turn that is unlikely."""
+_CLOSE_KEEPS = 0.995, 0.97
+"""The same at a likely turn, with `effort=thorough`."""
 _PAGE_SIDE = 1024
-_UNFITTED = Sigmoid(alpha=-1, beta=0)
 
 
 def train(
@@ -53,26 +57,21 @@ def train(
     labels = hashlib.sha256(b"".join(example.faces.tobytes() for example in photos))
     face_steps = photo_steps.given(labels.hexdigest())
 
-    made: dict[str, bytes] = {}
     model = base
     if model is None or recipe.new_layers:
         model = _with_new_layers(base, photos, cases, recipe, face_steps)
-    if recipe.verifier_steps:
-        from model_build.networks.verifier import build_verifier
-
-        made[VERIFIER] = build_verifier(photos, model, recipe, face_steps)
+    files = [LAYERS] * (model is not base) + [VERIFIER] * bool(recipe.verifier_steps)
+    files += [REFINER] * bool(recipe.refiner_steps)
+    if files:
+        model = with_face_networks(model, photos, recipe, face_steps)
+    made: dict[str, bytes] = {}
     if recipe.scene_steps or recipe.large_steps:
         scene_steps = photo_steps.given(fingerprint([example.path for example in pages]))
         made |= _scene_networks(photos, pages, model.networks, recipe, scene_steps)
     if recipe.text_steps:
         made[TEXT] = _text_network(photos, pages, recipe, Steps(work))
-    files = [LAYERS] * (model is not base) + list(made)
-    model = replace(model, networks=model.networks | made)
+    model, files = replace(model, networks=model.networks | made), files + list(made)
 
-    if VERIFIER in model.networks and {LAYERS, VERIFIER} & set(files):
-        model = amend(model, svm_alone=model.card.svm_alone or model.card.faces_alone)
-        model = amend(model, verifier_sigmoid=_UNFITTED)
-        model = amend(model, verifier_sigmoid=calibrate_faces(model, held_out))
     if pages:
         cases += turned_cases(_held_out_pages(photos, pages, TEXT in model.networks, recipe.seed))
     run = Run(made=files, settings=recipe.settings_of(*files))
@@ -96,9 +95,37 @@ def _with_new_layers(
     windows = SCANNERS[recipe.window_features].describe(around["patches"]), around["face"]
     wide = thresholds(layers, *windows, recipe.linear_keeps, recipe.quadratic_keeps, most=0)
     model = uncalibrated(layers, recipe, wide, thresholds(layers, *windows, *_NARROW_KEEPS))
+    model = amend(model, close_gate=thresholds(layers, *windows, *_CLOSE_KEEPS, most=0))
     model = amend(model, sigmoid=calibrate_faces(model, [p for p in photos if p.held_out]))
     model = amend(calibrate_verdict(model, cases), runs=base.card.runs if base else [])
     return replace(model, networks=kept)
+
+
+def with_face_networks(
+    model: Model, photos: Sequence[Example], recipe: Recipe, steps: Steps
+) -> Model:
+    """The verifier and the refiner, trained if `recipe` asks, and calibrated in turn."""
+    held_out, networks = [photo for photo in photos if photo.held_out], dict(model.networks)
+    if recipe.refiner_steps and not (recipe.verifier_steps or VERIFIER in networks):
+        raise BadOption("The refiner learns from a verifier's mistakes: add --verifier-steps.")
+    if recipe.verifier_steps:
+        from model_build.networks.verifier import build_verifier
+
+        networks[VERIFIER] = build_verifier(photos, model, recipe, steps)
+    if VERIFIER in networks:
+        alone = model.card.svm_alone or model.card.faces_alone
+        model = replace(model, networks=networks)
+        model = amend(model, svm_alone=alone, verifier_sigmoid=UNFITTED, refiner_sigmoids={})
+        model = amend(model, verifier_sigmoid=calibrate_faces(model, held_out))
+    if recipe.refiner_steps:
+        from model_build.networks.refiner import build_refiner
+
+        networks = networks | {REFINER: build_refiner(photos, model, recipe, steps)}
+    if REFINER in networks:
+        model = with_refiner(model, networks[REFINER])
+        fitted = {effort: calibrate_faces(model, held_out, effort) for effort in get_args(Effort)}
+        model = amend(model, refiner_sigmoids=fitted)
+    return model
 
 
 def _scene_networks(
@@ -150,17 +177,13 @@ def _held_out_pages(
         yield from (page.pixels for page in drawn_pages(3 * len(paths), seed))
 
 
-def amend(model: Model, **fields: object) -> Model:
-    return replace(model, card=model.card.model_copy(update=fields))
-
-
 def uncalibrated(layers: SvmWeights, recipe: Recipe, wide: Thresholds, narrow: Thresholds) -> Model:
     alone = FACES_ALONE.model_copy(update={"weights": {"faces": [1.0, 0.0, 0.0]}})
     card = Card(
         window_features=recipe.window_features,
         pca_features=layers.basis.shape[1],
         quadratic_terms=len(layers.terms),
-        sigmoid=_UNFITTED,
+        sigmoid=UNFITTED,
         wide_gate=wide,
         narrow_gate=narrow,
         stages=[alone],

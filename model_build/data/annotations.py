@@ -26,6 +26,8 @@ class Annotation:
     """False where the annotators marked a face as unusable or mostly hidden."""
     complete: bool
     """Whether every face in the photo is listed, with a box of the annotators' own."""
+    landmarks: Floats | None = None
+    """N x 5 x 2, in the order of `upright.result.Landmarks`. NaN where a point is not given."""
 
 
 Entries = Iterator[tuple[str, Annotation]]
@@ -47,10 +49,6 @@ def read_numbers(words: list[str], count: int, line: int) -> Floats:
     return values
 
 
-def _all_clear(boxes: list[Floats], *, complete: bool) -> Annotation:
-    return Annotation(np.reshape(boxes, (-1, 4)), np.ones(len(boxes), bool), complete)
-
-
 def box_from_landmarks(points: Floats) -> Floats:
     """A face's box from x, y of both eyes, the nose and the mouth.
 
@@ -68,8 +66,12 @@ def read_caltech(path: Path) -> Entries:
     """A line a face: the photo's name, then x, y of both eyes, the nose and the mouth."""
     faces = defaultdict(list)
     for line, (name, *words) in read_lines(path):
-        faces[name.rsplit(".", 1)[0]].append(box_from_landmarks(read_numbers(words, 8, line)))
-    return ((name, _all_clear(boxes, complete=False)) for name, boxes in faces.items())
+        faces[name.rsplit(".", 1)[0]].append(read_numbers(words, 8, line))
+    for name, rows in faces.items():
+        landmarks = np.full((len(rows), 5, 2), np.nan)
+        landmarks[:, :3] = np.reshape(rows, (-1, 4, 2))[:, :3]
+        boxes = np.array([box_from_landmarks(row) for row in rows])
+        yield name, Annotation(boxes, np.ones(len(rows), bool), False, landmarks)
 
 
 def read_fddb(path: Path) -> Entries:
@@ -84,7 +86,8 @@ def read_fddb(path: Path) -> Entries:
             cos, sin = np.cos(angle), np.sin(angle)
             half = np.hypot(major * np.array([cos, sin]), minor * np.array([sin, cos]))
             boxes.append(np.concatenate([(x, y) - half, 2 * half]))
-        yield " ".join(words), _all_clear(boxes, complete=True)
+        clear = np.ones(len(boxes), bool)
+        yield " ".join(words), Annotation(np.reshape(boxes, (-1, 4)), clear, complete=True)
 
 
 def read_wider(path: Path) -> Entries:

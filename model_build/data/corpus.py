@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from model_build.data.annotations import Annotation, BadData, find_annotations
 from model_build.data.yunet import YuNet
-from model_build.faces.boxes import best_overlap
+from model_build.faces.boxes import best_overlap, overlaps
 from model_build.steps import Arrays, Steps
 from upright.arrays import Floats, Pixels
 from upright.errors import UprightError
@@ -40,6 +40,8 @@ class Example:
     faces: Floats
     doubtful: Floats
     """Boxes that count neither as faces nor as background."""
+    landmarks: Floats
+    """len(faces) x 5 x 2. NaN where a point is not known."""
 
     @property
     def held_out(self) -> bool:
@@ -94,21 +96,16 @@ def load_corpus(folders: Sequence[Path], detector: Path | None, steps: Steps) ->
     """The photos of `folders`. `detector` model-labels faces that no annotation lists."""
     examples = []
     for folder in folders:
-        photos = list_photos(folder)
+        name, photos = folder.resolve().name, list_photos(folder)
         annotations = find_annotations(folder, photos)
         detected: Sequence[Floats | None] = [None] * len(photos)
         if detector is not None:
             detected = _detections(photos, detector, steps)
-        examples += [
-            Example(
-                path,
-                folder.resolve().name,
-                note is not None,
-                found is not None and not (note and note.complete),
-                *_labels(note, found),
-            )
-            for path, note, found in zip(photos, annotations, detected, strict=True)
-        ]
+        for path, note, found in zip(photos, annotations, detected, strict=True):
+            labelled, faces, doubtful = _labels(note, found)
+            sources = note is not None, found is not None and not (note and note.complete)
+            landmarks = _landmarks(faces, note, found)
+            examples.append(Example(path, name, *sources, labelled, faces, doubtful, landmarks))
     return examples
 
 
@@ -141,3 +138,17 @@ def _labels(note: Annotation | None, found: Floats | None) -> tuple[bool, Floats
     sure |= best_overlap(boxes, listed) >= 0.5
     missed = listed[best_overlap(listed, boxes[sure]) < 0.3]
     return True, np.concatenate([boxes[sure], missed]), boxes[~sure]
+
+
+def _landmarks(faces: Floats, note: Annotation | None, found: Floats | None) -> Floats:
+    """Published points where there are any, and otherwise the detector's."""
+    sources, landmarks = [], np.full((len(faces), 5, 2), np.nan)
+    if found is not None:
+        sure = found[found[:, 4] >= _SURE]
+        sources.append((sure[:, :4], sure[:, 5:].reshape(-1, 5, 2)))
+    if note is not None and note.landmarks is not None:
+        sources.append((note.boxes, note.landmarks))
+    for boxes, points in sources:
+        for face, box in np.argwhere(overlaps(faces, boxes) >= 0.5):
+            np.copyto(landmarks[face], points[box], where=np.isfinite(points[box]))
+    return landmarks

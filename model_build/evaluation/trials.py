@@ -58,15 +58,16 @@ class Trial:
 def svm_layers_alone(model: Model) -> Model:
     card = model.card
     alone = card.svm_alone or card.faces_alone
-    fields = {"verifier_sigmoid": None, "stages": [alone], "faces_alone": alone}
+    fields: dict[str, object] = {"verifier_sigmoid": None, "refiner_sigmoids": {}}
+    fields |= {"stages": [alone], "faces_alone": alone}
     return replace(model, card=card.model_copy(update=fields))
 
 
-def model_judge(model: Model, layers: str = "all", *, fix: bool = False) -> Judge:
+def model_judge(model: Model, layers: str = "all", *, fix: bool = False, **given: str) -> Judge:
     """The product at the defaults of `fix`, or of `analyze` but listing improbable faces too."""
     analyzer = Analyzer(svm_layers_alone(model) if layers == "svm" else model)
     options = (FixOptions if fix else Options).parse(
-        {"min_face_probability": 0.01, "evidence": "all" if layers == "all" else "faces"}
+        {"min_face_probability": 0.01, "evidence": "all" if layers == "all" else "faces", **given}
     )
 
     def judge(data: bytes) -> Opinion:
@@ -90,7 +91,7 @@ def run_trials(
     turns: Sequence[int] | None = EVERY_TURN,
 ) -> list[Trial]:
     """Without `turns`, each photo is shown once, at the turn after the last one's."""
-    trials, exif = [], _camera_exif() if condition == "from-a-camera" else b""
+    trials, exif = [], camera_exif() if condition == "from-a-camera" else b""
     for index, photo in read_photos([example.path for example in examples], "photos", _MAX_SIDE):
         example, pixels = examples[index], photo.pixels(_MAX_SIDE)
         scale, inner = photo.width / pixels.shape[1], pixels.shape[1]
@@ -118,7 +119,7 @@ def run_trials(
     return trials
 
 
-def _camera_exif() -> bytes:
+def camera_exif() -> bytes:
     exif = Image.Exif()
     exif[Base.Orientation] = 1
     exif.get_ifd(IFD.Exif).update({Base.ExposureTime: 1 / 125, Base.FNumber: 4.0})

@@ -14,6 +14,7 @@ from model_build.faces.dimensions import Rule, choose_count
 from model_build.faces.layers import Projection, assemble, prune, ranked, whitened_pca
 from model_build.faces.svm import QuadraticSvm, fit_linear, fit_quadratic
 from model_build.faces.views import views
+from model_build.faces.wear import worn
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
 from upright.arrays import Flags, Floats, Ints, Pixels
@@ -24,6 +25,7 @@ from upright.model.folder import LAYERS
 from upright.model.svm_weights import SvmWeights
 
 _LINEAR_COST = 0.01
+_WEAR = 0.6
 _BACKGROUND_WINDOWS = 150_000
 """Sought at random for layer 1, and in each round of mining for layer 2."""
 _MINING_FLOOR = -1.0
@@ -132,7 +134,10 @@ def _sample_windows(examples: Sequence[Example], kind: type[Scanner], recipe: Re
         faces.append(view.pyramid.patches(view.face_spots(rng)[0]))
         spots = view.random_spots(each, rng)
         background.append(view.pyramid.patches(spots[view.background(spots)]))
-    return {"faces": np.concatenate(faces), "background": np.concatenate(background)}
+    return {
+        name: worn(np.concatenate(patches), kind.window.face, _WEAR, rng)
+        for name, patches in {"faces": faces, "background": background}.items()
+    }
 
 
 def _mine(
@@ -186,8 +191,9 @@ def _second_layer(
         if round_ < 2:  # Once more when the outliers and the hard background are known.
             projection = _best_features(typical, background, recipe.pca_features)
         z, labels = stack(projection(typical), projection(background))
-        svm = fit_quadratic(z, labels, recipe.cost, iterations=100)
-    refit_cost = recipe.cost if recipe.refit else None
+        costs = recipe.cost * np.where(labels, recipe.face_weight, 1).astype(np.float32)
+        svm = fit_quadratic(z, labels, costs, iterations=100)
+    refit_cost = costs if recipe.refit else None
     pruned = prune(svm, z, labels, recipe.quadratic_terms, recipe.term_order, refit_cost)
     return assemble(linear, projection, *pruned)
 

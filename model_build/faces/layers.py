@@ -61,7 +61,7 @@ def prune(
     labels: Flags,
     terms: int,
     order: TermOrder,
-    refit_cost: float | None,
+    refit_cost: Floats | float | None,
 ) -> tuple[QuadraticSvm, Flags]:
     """The SVM on its best `terms` terms, fitted again unless `refit_cost` is None; and which."""
     kept = best_terms(rank_terms(svm, z, labels, order), terms)

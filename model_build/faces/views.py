@@ -15,9 +15,10 @@ from upright.faces.finder import min_face_size
 from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH, Pyramid, Window
 from upright.photo.resample import to_grey
 
-_DECODE_SIDE = 640
-_BACKGROUND_BELOW = 0.25
-_FACES_PER_VIEW = 10
+DECODE_SIDE = 640
+BACKGROUND_BELOW = 0.25
+_MOST_TILT = 24
+FACES_PER_VIEW = 10
 """Keeps crowds from outweighing everything else."""
 
 
@@ -32,8 +33,8 @@ class View:
     def background(self, spots: Ints) -> Flags:
         """Which windows hold no upright face. A face seen at the wrong turn is background."""
         boxes = self.pyramid.boxes(spots)
-        off_face = (best_overlap(boxes, self.faces) < _BACKGROUND_BELOW) | (spots[:, 3] != 0)
-        return cast(Flags, off_face & (best_overlap(boxes, self.doubtful) < _BACKGROUND_BELOW))
+        off_face = (best_overlap(boxes, self.faces) < BACKGROUND_BELOW) | (spots[:, 3] != 0)
+        return cast(Flags, off_face & (best_overlap(boxes, self.doubtful) < BACKGROUND_BELOW))
 
     def random_spots(self, count: int, rng: np.random.Generator) -> Ints:
         grids = self.pyramid.grids()
@@ -52,7 +53,7 @@ class View:
         places = np.rint((centres + window.padding - window.patch / 2) / window.stride)[:, ::-1]
         spots = np.column_stack([levels, places, np.zeros(len(faces))]).astype(np.int32)
         usable = self.inside(spots) & (misfit.min(1) < 0.55 / window.levels_per_octave)
-        return spots[usable][:_FACES_PER_VIEW], faces[usable][:_FACES_PER_VIEW]
+        return spots[usable][:FACES_PER_VIEW], faces[usable][:FACES_PER_VIEW]
 
     def inside(self, spots: Ints) -> Flags:
         grids = self.pyramid.grids()[spots[:, 0]]
@@ -66,14 +67,19 @@ class View:
         return np.column_stack([moves / sizes, np.log(faces[:, 2:] / boxes[:, 2:])])
 
 
+def mostly_people(examples: Sequence[Example]) -> list[Example]:
+    """The photos with faces, and one in three of the others."""
+    return [each for index, each in enumerate(examples) if len(each.faces) or index % 3 == 0]
+
+
 def views(
     examples: Sequence[Example], window: Window, task: str, rng: np.random.Generator | None
 ) -> Iterator[View]:
     """A view of each labelled photo: randomly varied, or without `rng` as the service sees it."""
     examples = [example for example in examples if example.labelled]
-    for index, photo in read_photos([example.path for example in examples], task, _DECODE_SIDE):
+    for index, photo in read_photos([example.path for example in examples], task, DECODE_SIDE):
         size = photo.width, photo.height
-        grey, min_face = to_grey(photo.pixels(_DECODE_SIDE)), min_face_size(*size)
+        grey, min_face = to_grey(photo.pixels(DECODE_SIDE)), min_face_size(*size)
         faces, doubtful = examples[index].faces, examples[index].doubtful
         if rng is not None:
             min_face *= 2 ** rng.uniform(-0.4, 0.3)
@@ -86,18 +92,16 @@ def views(
 def _varied(
     grey: Pixels, size: tuple[int, int], boxes: list[Floats], rng: np.random.Generator
 ) -> tuple[Pixels, list[Floats]]:
-    """Perhaps mirrored, tilted or blurred, with the boxes moved to match."""
+    """Perhaps mirrored or tilted, with the boxes moved to match."""
     move = np.eye(2)
     if rng.random() < 0.5:
         grey, move = cast(Pixels, cv2.flip(grey, 1)), np.diag([-1.0, 1.0])
     if rng.random() < 0.4:
-        degrees = rng.uniform(-18, 18)
+        degrees = rng.uniform(-_MOST_TILT, _MOST_TILT)
         grey, move = (
             scans.skew(grey, degrees),
             cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] @ move,
         )
-    if rng.random() < 0.15:
-        grey = cast(Pixels, cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.8, 3)))
     middle, moved = np.array(size) / 2, []
     for each in boxes:
         centres = (each[:, :2] + each[:, 2:] / 2 - middle) @ move.T + middle

@@ -101,9 +101,8 @@ def load_cmu_mit(folder: Path) -> list[Example]:
         points = truth.get(path.name, np.empty((0, 6, 2)))
         boxes = np.reshape([box_from_landmarks(face[[0, 1, 2, 4]]) for face in points], (-1, 4))
         upright = points[:, 4, 1] > points[:, :2, 1].mean(1)
-        examples.append(
-            Example(path, "cmu_mit", True, False, True, boxes[upright], boxes[~upright])
-        )
+        labels = boxes[upright], boxes[~upright], points[upright][:, [0, 1, 2, 3, 5]]
+        examples.append(Example(path, "cmu_mit", True, False, True, *labels))
     if not any(len(example.faces) for example in examples):
         raise BadData(f"The ground_truth.txt in {folder} lists no face in any of its images.")
     return examples

@@ -94,6 +94,7 @@ FOREIGN = (
         ("Thai", "Tamil", "Georgian", "Armenian", "Telugu", "Malayalam", "Myanmar", "Gujarati"),
         ("th", "ta", "ka", "hy", "te", "ml", "my", "gu"),
     ),
+    *[_in_noto("Tibetan", "dz")] * 3,  # It hangs from a line, as Devanagari does.
     *map(_in_noto, ("Ethiopic", "Khmer", "Syriac", "Thaana", "Mongolian", "CanadianAboriginal")),
     *map(_in_noto, ("Tifinagh", "Javanese", "Yi", "Vai", "OlChiki", "Glagolitic")),
 )
@@ -101,8 +102,8 @@ FOREIGN = (
 UNSEEN = (
     *map(
         _in_noto,
-        ("Bengali", "Gurmukhi", "Kannada", "Sinhala", "Oriya", "Tibetan"),
-        ("bn", "pa", "kn", "si", "or", "dz"),
+        ("Bengali", "Gurmukhi", "Kannada", "Sinhala", "Oriya"),
+        ("bn", "pa", "kn", "si", "or"),
     ),
     *map(_in_noto, ("Lao", "Cherokee", "NKo", "Adlam")),
 )

@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -28,7 +26,7 @@ _SMALL_SET, _MOST_PASSES = 600, 6
 """The pages of a smaller set are cut several times, at different sizes."""
 _BATCH = 82, 31, 15
 """Patches from drawn pages, real pages and photos."""
-_MUON_RATES = 0.02, 0.012
+_RATES = 0.004, 0.0024
 """In the first round and the second."""
 _NEIGHBOURS = 25
 _CREDIT = {
@@ -72,10 +70,10 @@ def build_text(
     network, steps = TextNetwork(), steps.given(steps_count)
     evenly = partial(_batch, sources, [np.arange(len(source["kinds"])) for source in sources])
     samples = [evenly(rng)[0][::8].copy() for _ in range(40)]
-    _train(network, evenly, steps_count, _MUON_RATES[0], steps.path("text", ".pt"), seed)
+    _train(network, evenly, steps_count, _RATES[0], steps.path("text", ".pt"), seed)
     first = Network(_export(network, samples))
     hard = partial(_batch, sources, [_hard_pool(first, source, rng) for source in sources])
-    _train(network, hard, steps_count, _MUON_RATES[1], steps.path("text-hard", ".pt"), seed + 1)
+    _train(network, hard, steps_count, _RATES[1], steps.path("text-hard", ".pt"), seed + 1)
     return _export(network, samples)
 
 
@@ -87,39 +85,22 @@ def _train(
     checkpoint: Path,
     seed: int,
 ) -> None:
-    """The filters follow Muon, which reaches a given loss in about half the batches of AdamW.
-
-    Each is stepped as soon as it has a gradient, which `fit`'s AdamW then never sees.
-    """
-    muons = {
-        weight: torch.optim.Muon([weight], weight_decay=0.02, momentum=0.93)
-        for weight in network.filters()
-    }
     log_credit = torch.from_numpy(_CREDITS).log()
 
-    def step(weight: Any) -> None:
-        muons[weight].step()  # type: ignore[no-untyped-call]
-        weight.grad = None
-
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
-        for muon in muons.values():
-            muon.param_groups[0]["lr"] = rate * min(1, 100 * progress, 1.3 * (1 - progress))
         patches, kinds = draw(rng)
         logs = network.logits(torch.from_numpy(patches)).float().log_softmax(1)
         return -(logs + log_credit[kinds]).logsumexp(1).mean()
 
-    with ExitStack() as hooks:
-        for weight in muons:
-            hooks.enter_context(weight.register_post_accumulate_grad_hook(step))  # type: ignore[no-untyped-call]
-        network.train()
-        fit(
-            network,
-            batch_loss,
-            steps=count,
-            learning_rate=rate / 5,
-            checkpoint=checkpoint,
-            seed=seed,
-        )
+    fit(
+        network.train(),
+        batch_loss,
+        steps=count,
+        learning_rate=rate,
+        checkpoint=checkpoint,
+        seed=seed,
+        filters=network.filters(),
+    )
 
 
 def _export(network: TextNetwork, samples: list[Pixels]) -> bytes:

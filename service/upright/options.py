@@ -35,7 +35,7 @@ def _either(messages: list[str]) -> str:
     return ", or ".join([first, *(other.removeprefix("Input should be ") for other in others)])
 
 
-_EFFORT = "thorough: photos that are in doubt go on to the large network."
+_EFFORT = "thorough: the large network for photos in doubt, and a closer search for faces."
 _PRIOR = (
     "The share of such photos that is expected to be upright already, between 0 and 1. "
     "auto: most, if a camera wrote the exposure data and the orientation tag; else even odds."
@@ -63,7 +63,7 @@ class Options(BaseModel):
         ge=1,
         le=1_000_000,
         description="Smallest face width looked for, in pixels of the full picture. "
-        "By default 24, or 1/40 of the longer side if that is more.",
+        "By default 24, or 1/40 of the longer side if that is more; at thorough, 16 or 1/60.",
     )
 
     @classmethod

@@ -34,11 +34,34 @@ class Box(_Frozen):
     height: int
 
 
+class Point(_Frozen):
+    """Pixels from the picture's top left corner, at full size. It may lie outside the picture."""
+
+    x: float
+    y: float
+
+
+class Landmarks(_Frozen):
+    """Right and left are the person's own: an upright face has `right_eye` on the left."""
+
+    right_eye: Point
+    left_eye: Point
+    nose: Point
+    mouth_right: Point
+    mouth_left: Point
+
+
 class Face(_Frozen):
     box: Box = Field(description="In the picture as displayed, after its orientation tag.")
     upright_box: Box = Field(description="The same box after the photo's `rotate_clockwise`.")
     probability: float = Field(description="Calibrated posterior that the box holds a face.")
     rotate_clockwise: Degrees = Field(description="Degrees that put this face right.")
+    landmarks: Landmarks | None = Field(
+        None, description="In the frame of `box`. Null from a model without a refiner."
+    )
+    roll: float | None = Field(
+        None, description="Degrees by which the head leans clockwise, from -180 to 180, or null."
+    )
 
 
 class ImageInfo(_Frozen):

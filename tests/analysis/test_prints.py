@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.support import encode, turned
+from upright.analysis.glance import glance_at
+from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.prints import find_prints
+from upright.photo.decode import open_photo
 
 BED = 850, 1170
 
@@ -31,10 +34,11 @@ def scan(shade, *placed):
 def test_a_print_is_found_where_it_lies_and_cut_out_straight(shade, size, centre, skew):
     cat = Image.fromarray(skimage.data.chelsea()).resize(size)
     half = np.asarray(scan(shade, (cat, centre, skew)).reduce(2))
-    (found,) = find_prints(half, BED)
+    (found,) = find_prints(half, BED, glance_at(half).bed)
     assert found.centre == pytest.approx(centre, abs=8)
     assert found.size == pytest.approx(size, abs=28)
-    assert found.skew == pytest.approx(skew, abs=np.degrees(14 / max(size)))
+    three_outline_pixels = 3 * max(BED) / 200
+    assert found.skew == pytest.approx(skew, abs=np.degrees(three_outline_pixels / max(size)))
     cut, expected = Image.fromarray(found.cut(half, 0.5)).resize((12, 12)), cat.resize((12, 12))
     assert abs(np.subtract(cut, expected, dtype=int))[2:-2, 2:-2].mean() < 9
 
@@ -66,4 +70,15 @@ def test_land_under_an_empty_sky_and_pages_are_not_prints(pagoda):
     view.paste(pagoda.crop((0, 230, 640, 427)), (0, 503))
     page = scan(255, (Image.fromarray(skimage.data.page() > 110), (400, 500), 0))
     for picture in (view, page, pagoda):
-        assert find_prints(np.asarray(picture), picture.size) == []
+        assert Picture(open_photo(picture), 400, Stopwatch()).prints() == []
+
+
+@given(st.integers(0, 2**32), st.integers(1, 3))
+def test_a_glance_turns_with_its_picture(seed, turn):
+    picture = np.random.default_rng(seed).integers(256, size=(48, 48), dtype=np.uint8)
+    picture[:20, :30] //= 2
+    picture[:10] //= 2
+    before, after = glance_at(picture), glance_at(np.rot90(picture, turn).copy())
+    assert (before.brightest_side, after.brightest_side) == (2, (2 + turn) % 4)
+    shares = [np.mean((picture >= low) & (picture < low + 18)) for low in range(256)]
+    assert before.plain == after.plain == pytest.approx(max(shares))

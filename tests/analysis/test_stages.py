@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import skimage.data
 from PIL import Image
-from PIL.ExifTags import IFD, Base
 
 import upright
+from model_build.evaluation.trials import camera_exif
 from tests.support import encode, turned
 from upright.analysis.evidence import Evidence
 from upright.analysis.scene import view_scene
@@ -37,13 +37,6 @@ def as_sure_as(confidence, analyzer, photo):
     return weighted(
         min(np.arange(0, 4, 0.01), key=lambda w: abs(max(shares**w) / sum(shares**w) - confidence))
     )
-
-
-def camera_exif():
-    exif = Image.Exif()
-    exif[Base.Orientation] = 1
-    exif.get_ifd(IFD.Exif).update({Base.ExposureTime: 1 / 60, Base.FNumber: 2.8})
-    return exif
 
 
 @pytest.mark.parametrize("effort", ["fast", "thorough"])

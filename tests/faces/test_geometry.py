@@ -8,7 +8,10 @@ from model_build.faces.boxes import overlaps
 from model_build.faces.views import View
 from upright.faces.arbitration import arbitrate
 from upright.faces.channels import ChannelScanner
+from upright.faces.crops import cut_squares
+from upright.faces.detections import Detections, boxes_around, centres
 from upright.faces.pyramid import Pyramid
+from upright.faces.refiner import roll_of
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize
 
@@ -84,3 +87,37 @@ def test_arbitration_equals_comparing_every_pair(seed, count):
             expected.append(i)
     assert arbitrate(boxes, order, groups, 0.3, 2.0, count).tolist() == expected
     assert arbitrate(boxes, order, groups, 0.3, 2.0, 3).tolist() == expected[:3]
+
+
+@given(st.floats(-3.1, 3.1), st.floats(0.5, 6), st.sampled_from([1, 2]))
+def test_a_square_is_cut_where_its_middle_and_step_say(angle, length, reduction):
+    middle, step = 203 + 188j, length * np.exp(1j * angle)
+    mark = middle + step * (9 + 5j)
+    y, x = (np.mgrid[: 400 // reduction, : 440 // reduction] + 0.5) * reduction
+    picture = 255 * np.exp(-((abs(x + 1j * y - mark) / (1.5 * length + 1)) ** 2))
+    (square,) = cut_squares(
+        picture.astype(np.uint8), (440, 400), np.array([middle]), np.array([step]), 48
+    )
+    y, x = np.mgrid[:48, :48] - 23.5
+    assert np.average(x + 1j * y, weights=square) == pytest.approx(9 + 5j, abs=0.15)
+
+
+@given(st.floats(-3.1, 3.1), st.floats(5, 90), st.floats(5, 90))
+def test_a_box_touches_its_turned_ellipse_on_every_side(angle, width, height):
+    around = np.linspace(0, 2 * np.pi, 2000)
+    outline = (
+        7 + 9j + np.exp(1j * angle) * (width * np.cos(around) + 1j * height * np.sin(around)) / 2
+    )
+    box = boxes_around(np.array([7 + 9j]), np.array([[width, height]]), angle)
+    expected = [outline.real.min(), outline.imag.min(), np.ptp(outline.real), np.ptp(outline.imag)]
+    assert box[0] == pytest.approx(expected, abs=0.01)
+    assert centres(box) == pytest.approx([7 + 9j], abs=0.01)
+
+
+@given(st.floats(-3.1, 3.1), st.floats(0.1, 1))
+def test_roll_and_turn_follow_the_landmarks_however_far_the_head_looks_aside(angle, width):
+    upright = width * np.array([-2, 2, 0, -1.5, 1.5]) + 1j * np.array([-1, -1, 1, 3, 3])
+    rolls = roll_of(np.array([50 + 20j + upright * np.exp(1j * angle)]))
+    assert rolls == pytest.approx([angle])
+    (turn,) = Detections(np.zeros((1, 4)), rolls, np.zeros(1), np.zeros((1, 0))).turns
+    assert abs(np.angle(np.exp(1j * (angle + turn * np.pi / 2)))) <= np.pi / 4 + 1e-9

@@ -13,14 +13,19 @@ from upright.model.folder import SHIPPED, load_model, save_model
 HERE = Path(__file__).parent
 
 
+def around_todays_files(name, folder):
+    """A card that was shipped, around today's files, which have the same inputs and outputs."""
+    card = json.loads((HERE / name).read_text())
+    for file in card["files"]:
+        shutil.copy(SHIPPED / file, folder)
+    card["files"] = {file: load_model(SHIPPED).card.files[file] for file in card["files"]}
+    (folder / "card.json").write_text(json.dumps(card))
+    return card
+
+
 @pytest.fixture
 def with_networks(tmp_path):
-    """The first shipped card, around today's files, which have the same inputs and outputs."""
-    card = json.loads((HERE / "format-1-card-with-networks.json").read_text())
-    for name in card["files"]:
-        shutil.copy(SHIPPED / name, tmp_path)
-        card["files"][name] = load_model(SHIPPED).card.files[name]
-    (tmp_path / "card.json").write_text(json.dumps(card))
+    around_todays_files("format-1-card-with-networks.json", tmp_path)
     return tmp_path
 
 
@@ -51,10 +56,19 @@ def test_format_1_with_networks_keeps_every_view_weight_and_setting(with_network
     assert analyzer.analyze(turned(portrait, 270)).rotate_clockwise == 270
 
 
-def test_loading_changes_no_file_and_saving_gives_format_2(with_networks):
+def test_loading_changes_no_file_and_saving_gives_format_3(with_networks):
     before = (with_networks / "card.json").read_bytes()
     model = load_model(with_networks)
     assert (with_networks / "card.json").read_bytes() == before
     save_model(model, with_networks / "saved")
-    assert json.loads((with_networks / "saved" / "card.json").read_text())["format_version"] == 2
+    assert json.loads((with_networks / "saved" / "card.json").read_text())["format_version"] == 3
     assert load_model(with_networks / "saved").card.stages == model.card.stages
+
+
+@pytest.mark.parametrize("effort", ["fast", "thorough"])
+def test_format_2_keeps_every_field_and_lists_faces_without_landmarks(tmp_path, portrait, effort):
+    old, analyzer = around_todays_files("format-2-card.json", tmp_path), upright.Analyzer(tmp_path)
+    assert analyzer.card.model_dump(exclude_unset=True) == old | {"format_version": 3}
+    result = analyzer.analyze(turned(portrait, 270), effort=effort)
+    assert result.rotate_clockwise == result.faces[0].rotate_clockwise == 270
+    assert result.faces[0].landmarks is result.faces[0].roll is None

@@ -104,7 +104,7 @@ def test_framing_matches_a_search_of_all_windows(x, y, width):
 def test_the_census_matches_counting_by_hand(tmp_path):
     path, faces = tmp_path / "a.png", np.array([[5.0, 5, 26, 33], [60, 20, 24, 31]])
     Image.fromarray(skimage.data.camera()[100:160, 200:300]).save(path)
-    example = Example(path, "set", True, False, True, faces, np.empty((0, 4)))
+    example = Example(path, "set", True, False, True, faces, np.empty((0, 4)), np.empty((0, 5, 2)))
 
     def score(x):
         return np.array([x[:, :40].sum(1) - 20.003, x[:, 100:110].sum(1) - 5.003])

@@ -5,6 +5,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
+from upright.analysis.picture import Picture, Stopwatch
+from upright.model.card import TextStage
 from upright.model.folder import SHIPPED, load_model
 from upright.model.runtime import Network
 from upright.photo.decode import open_photo
@@ -15,6 +17,7 @@ LETTER = (
     "river. Father says that the tall man at the gate is his brother, who left for Halifax in 1951."
 )
 WORDS = LETTER.split()
+LEAST_INK = TextStage(network="text.onnx").least_ink
 UPRIGHT, INVERTED, NOTHING, FOREIGN = np.eye(6, dtype=np.float32)[[0, 2, 4, 5]]
 
 
@@ -51,7 +54,7 @@ def read(pixels, *answers):
         counts.append(len(patches))
         return np.resize(answers, (len(patches), 6))
 
-    return Reader(network).read(picture).tolist(), sum(counts), picture.sides
+    return Reader(network).read(picture, LEAST_INK).tolist(), sum(counts), picture.sides
 
 
 def test_a_clear_page_is_read_from_its_first_decode():
@@ -91,16 +94,25 @@ def reader():
     "options", [{}, {"paper": 15, "ink": 220}, {"size": 15}, {"lines": 2, "size": 44, "ink": 150}]
 )
 def test_pages_are_read_at_every_turn(reader, options, needed):
-    scores = reader.read(open_photo(np.rot90(page(**options), needed)))
+    scores = reader.read(open_photo(np.rot90(page(**options), needed)), LEAST_INK)
     assert scores[needed] == 0 and np.delete(scores, needed).max() < -6
 
 
 @pytest.mark.parametrize("needed", range(4))
 @pytest.mark.parametrize("photo", [data.coffee, data.astronaut])
 def test_a_sign_in_a_photo_cannot_turn_it(reader, photo, needed):
-    assert np.ptp(reader.read(open_photo(with_sign(photo(), needed)))) < 2
+    assert np.ptp(reader.read(open_photo(with_sign(photo(), needed)), 0)) < 2
 
 
 def test_a_repeated_motif_is_not_writing(reader):
     motif = Image.fromarray(data.astronaut()).crop((180, 75, 270, 170)).resize((26, 26))
-    assert not reader.read(open_photo(np.tile(np.asarray(motif), (15, 18, 1)))).any()
+    assert not reader.read(open_photo(np.tile(np.asarray(motif), (15, 18, 1))), LEAST_INK).any()
+
+
+@pytest.mark.parametrize("needed", range(4))
+def test_a_page_is_not_judged_by_a_figure_that_has_no_way_up(analyzer, needed):
+    sheet = page(lines=8).copy()
+    sheet[700:1600, 170:1070] = np.asarray(Image.fromarray(data.cell()).resize((900, 900)))
+    assert Picture(open_photo(sheet), 200, Stopwatch()).prints()
+    result = analyzer.analyze(np.rot90(sheet, needed))
+    assert (result.rotate_clockwise, result.reason) == (90 * needed, "text")

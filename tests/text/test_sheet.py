@@ -17,12 +17,12 @@ def note(paper=235, ink=60):
 
 @pytest.mark.parametrize(("paper", "ink"), [(235, 60), (20, 230), (230, 185)])
 def test_a_few_words_may_be_writing_in_any_shade(paper, ink):
-    assert Sheet(open_photo(note(paper, ink))).may_hold_writing()
+    assert Sheet(open_photo(note(paper, ink))).ink_share() > 0.07
 
 
 @pytest.mark.parametrize("photo", [data.chelsea, data.grass, lambda: note(ink=235)])
 def test_fur_grass_and_blank_paper_hold_none(photo):
-    assert not Sheet(open_photo(photo())).may_hold_writing()
+    assert Sheet(open_photo(photo())).ink_share() < 0.07
 
 
 def test_every_view_finds_the_words_first():

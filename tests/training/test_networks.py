@@ -22,15 +22,17 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def base(training_photos, folder):
-    flags = "--verifier-steps 60 --verifier-passes 1 --scene-steps 3"
+    flags = "--verifier-steps 60 --refiner-steps 60 --scene-steps 3"
     return train(training_photos, folder, "base", f"{flags} --pca-features 12 --mining-rounds 0")
 
 
 def test_the_networks_are_trained_and_served(training_photos, base):
-    assert set(base.card.files) == {"layers.npz", "verifier.onnx", "scene.onnx"}
+    assert set(base.card.files) == {"layers.npz", "verifier.onnx", "refiner.onnx", "scene.onnx"}
     assert base.card.verifier_sigmoid.alpha < 0
     result = base.analyze(turned(Image.open(training_photos / "1.jpg"), 270), min_confidence=0)
     assert result.rotate_clockwise == result.faces[0].rotate_clockwise == 270
+    eyes = result.faces[0].landmarks.right_eye, result.faces[0].landmarks.left_eye
+    assert eyes[0].y < eyes[1].y
 
 
 def test_parts_are_added_and_replaced_and_the_others_kept(training_photos, folder, base):
@@ -108,7 +110,8 @@ def test_an_interrupted_fit_ends_where_an_unbroken_one_does(tmp_path):
             seen.append(progress)
             return network(torch.from_numpy(rng.random((4, 3), np.float32))).float().square().mean()
 
-        fit(network, loss, steps=300, learning_rate=0.01, checkpoint=tmp_path / name, seed=0)
+        settings = {"steps": 300, "learning_rate": 0.01, "seed": 0, "filters": [network.weight]}
+        fit(network, loss, checkpoint=tmp_path / name, **settings)
         return network.weight.tolist(), len(seen)
 
     with pytest.raises(KeyboardInterrupt):

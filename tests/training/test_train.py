@@ -78,3 +78,4 @@ def test_a_named_detector_labels_the_faces(shared, portrait, tmp_path):
     detector = shared / "data" / "peers" / "yunet_n_dynamic.onnx"
     (example,) = load_corpus([tmp_path], detector, Steps(tmp_path))
     assert example.faces.ravel() / 3 == pytest.approx([178, 62, 92, 116], abs=10)
+    assert example.landmarks[0, :2].ravel() / 3 == pytest.approx([203, 101, 246, 103], abs=5)

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from upright.analysis.answer import build_answer, pooled
+from upright.analysis.answer import build_answer
+from upright.analysis.evidence import pooled
 from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.stages import Stages
-from upright.faces.finder import min_face_size
+from upright.faces.finder import Search, min_face_size
+from upright.faces.refiner import standardise
 from upright.model.folder import SHIPPED, Model, load_model
 from upright.options import Effort, FixOptions, Options
 from upright.photo.correct import fix_photo
@@ -66,7 +68,8 @@ class Analyzer:
         if photo.has_pages:
             return max(self.memory_needed(page, options) for page in photo.pages())
         size = photo.width, photo.height
-        smallest = min(min_face_size(*size), min_face_size(*size, options.min_face_size))
+        effort = options.effort if options.faces else "fast"
+        smallest = min(min_face_size(*size), min_face_size(*size, options.min_face_size, effort))
         side = self._stages.finder.side_needed(size, smallest)
         first_level = side * side * min(size) // max(size)
         return photo.memory_needed(max(side, ANALYSIS_SIDE)) + 32 * first_level
@@ -76,19 +79,20 @@ class Analyzer:
         self._stages.open_networks(effort)
         noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
         self.analyze(noise, effort=effort, min_confidence=1)
+        standardise(noise[None])  # Noise holds no face to refine.
 
     def _open(self, source: Source | Photo) -> Photo:
         return source if isinstance(source, Photo) else open_photo(source, self.limits)
 
     def _answer(self, photo: Photo, options: Options, stopwatch: Stopwatch) -> Result:
-        smallest_face = min_face_size(photo.width, photo.height, options.min_face_size)
+        smallest = min_face_size(photo.width, photo.height, options.min_face_size, options.effort)
         picture = Picture.of(photo, self._stages.finder, stopwatch)
-        prints = [self._stages.weigh(each, options) for each in picture.prints()]
+        prints = self._stages.weigh_prints(picture, options)
         faces = None
         if options.faces:
-            posterior = pooled(prints)
-            faint = {turn: posterior[turn] >= _PLAUSIBLE for turn in prints[0].turns}
-            faces = picture.faces(self._stages.finder, smallest_face, faint)
+            faint = frozenset(t for t, share in enumerate(pooled(prints)) if share >= _PLAUSIBLE)
+            search = Search(smallest, frozenset(prints[0].turns), faint, options.effort)
+            faces = picture.faces(self._stages.finder, search)
             stopwatch.lap("faces")
         result = build_answer(photo, options, prints, faces, self.model_id)
         stopwatch.lap("answer")

@@ -3,26 +3,25 @@
 import math
 from collections.abc import Sequence
 
-from upright.analysis.evidence import Evidence
-from upright.faces.finder import Faces
+from upright.analysis.evidence import Evidence, disagree, pooled
+from upright.faces.detections import Detections
+from upright.faces.finder import ASKEW
 from upright.options import Options
 from upright.photo.decode import Photo
 from upright.photo.orientation import Orientation, Rectangle
-from upright.result import DEGREES, Reason, Result, Verdict
+from upright.result import DEGREES, Landmarks, Reason, Result, Verdict
 
 _VERDICTS: tuple[Verdict, ...] = ("right_side_up", "sideways", "upside_down", "sideways")
-_ASKEW = 0.03
-"""The prior odds of a face at another turn than its photo's, against one at the same turn."""
 _SIDES = ("x", "y", "width", "height")
-
-
-def pooled(prints: Sequence[Evidence]) -> list[float]:
-    """The posterior of a photo: the mean of its prints', so it is sure only if all of them are."""
-    return [sum(each.posterior[turn] for each in prints) / len(prints) for turn in range(4)]
+_POINTS = tuple(Landmarks.model_fields)
 
 
 def build_answer(
-    photo: Photo, options: Options, prints: Sequence[Evidence], found: Faces | None, model_id: str
+    photo: Photo,
+    options: Options,
+    prints: Sequence[Evidence],
+    found: Detections | None,
+    model_id: str,
 ) -> Result:
     """`prints` has the evidence on each print in the photo, or on the photo as a whole."""
     posterior = pooled(prints)
@@ -30,6 +29,7 @@ def build_answer(
     turn = posterior.index(confidence)
     decided = confidence >= options.min_confidence
     correction = Orientation(turn if decided else 0)
+    faces = None if found is None else _faces(photo, found, posterior, correction, options)
     return Result.model_validate(
         {
             "verdict": _VERDICTS[turn] if decided else "undecided",
@@ -37,7 +37,7 @@ def build_answer(
             "confidence": confidence,
             "probabilities": dict(zip(("0", "90", "180", "270"), posterior, strict=True)),
             "reason": prints[0].reason_for(turn) if decided else _reason_for_doubt(prints),
-            "faces": found and _faces(photo, found, posterior, correction, options),
+            "faces": faces,
             "image": {
                 "width": photo.width,
                 "height": photo.height,
@@ -50,40 +50,48 @@ def build_answer(
 
 
 def _reason_for_doubt(prints: Sequence[Evidence]) -> Reason:
-    if len({each.best_guess() for each in prints if max(each.posterior) > 0.5}) > 1:
+    if disagree(prints):
         return "several_pictures"
     return min(prints, key=lambda each: max(each.posterior)).reason_for_doubt()
 
 
 def _faces(
     photo: Photo,
-    found: Faces,
+    found: Detections,
     posterior: list[float],
     correction: Orientation,
     options: Options,
 ) -> list[dict[str, object]]:
-    priors = [share + _ASKEW * (1 - share) for share in posterior]
-    faces: list[tuple[float, Rectangle, int]] = []
-    for index, (turn, value) in enumerate(
-        zip(found.turns.tolist(), found.log_odds.tolist(), strict=True)
+    priors = [share + ASKEW * (1 - share) for share in posterior]
+    faces = []
+    for index, (turn, log_odds) in enumerate(
+        zip(found.turns.tolist(), found.scores.tolist(), strict=True)
     ):
-        odds = priors[turn] * math.exp(min(value, 30))
-        probability = odds / (1 + odds)
-        if probability >= options.min_face_probability:
-            box = _inside(found.boxes[index].tolist(), photo.width, photo.height)
-            if min(box[2:]) > 0:
-                faces.append((probability, box, turn))
-    return [
-        {
-            "box": dict(zip(_SIDES, box, strict=True)),
-            "upright_box": dict(
-                zip(_SIDES, correction.box(box, photo.width, photo.height), strict=True)
-            ),
-            "probability": probability,
-            "rotate_clockwise": DEGREES[turn],
-        }
-        for probability, box, turn in sorted(faces, reverse=True)
+        odds = priors[turn] * math.exp(min(log_odds, 30))
+        if (probability := odds / (1 + odds)) < options.min_face_probability:
+            continue
+        box = _inside(found.boxes[index].tolist(), photo.width, photo.height)
+        if min(box[2:]) > 0:
+            upright_box = correction.box(box, photo.width, photo.height)
+            face = {
+                "box": dict(zip(_SIDES, box, strict=True)),
+                "upright_box": dict(zip(_SIDES, upright_box, strict=True)),
+                "probability": probability,
+                "rotate_clockwise": DEGREES[turn],
+            }
+            faces.append((probability, face | _pose(found, index)))
+    return [face for _, face in sorted(faces, key=lambda each: -each[0])]
+
+
+def _pose(found: Detections, index: int) -> dict[str, object]:
+    """Nothing, from a model without a refiner."""
+    points = [
+        {"x": round(z.real, 1), "y": round(z.imag, 1)} for z in found.landmarks[index].tolist()
     ]
+    if not points:
+        return {}
+    roll = round(math.degrees(found.rolls[index]), 1)
+    return {"landmarks": dict(zip(_POINTS, points, strict=True)), "roll": roll}
 
 
 def _inside(box: list[float], width: int, height: int) -> Rectangle:

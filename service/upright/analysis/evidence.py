@@ -99,5 +99,14 @@ class Evidence:
         return [value / total for value in odds]
 
 
+def pooled(prints: Sequence[Evidence]) -> list[float]:
+    """The posterior of a photo: the mean of its prints', so it is sure only if all of them are."""
+    return [sum(each.posterior[turn] for each in prints) / len(prints) for turn in range(4)]
+
+
+def disagree(prints: Sequence[Evidence]) -> bool:
+    return len({each.best_guess() for each in prints if max(each.posterior) > 0.5}) > 1
+
+
 def _total(*rows: Row) -> list[float]:
     return [sum(values) for values in zip(*rows, strict=True)]

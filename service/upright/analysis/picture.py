@@ -4,12 +4,14 @@ import math
 from functools import cached_property
 from time import perf_counter
 
+import numpy as np
+
+from upright.analysis.glance import Glance, glance_at
 from upright.analysis.prints import Print, find_prints
-from upright.analysis.scene import brightest_side_up
 from upright.arrays import Floats, Pixels
-from upright.faces.finder import FaceFinder, Faces, min_face_size
+from upright.faces.detections import Detections
+from upright.faces.finder import FaceFinder, Search, min_face_size
 from upright.photo.decode import ANALYSIS_SIDE, Photo
-from upright.photo.resample import to_grey
 from upright.text.reader import Reader
 
 SCENE_SIDE = 200
@@ -37,9 +39,8 @@ class Picture:
         self.size = part.size if part else (photo.width, photo.height)
         self._side, self._part = side, part
         self._pixels: dict[int, Pixels] = {}
-        self._greys: dict[int, Pixels] = {}
-        self._writing: Floats | None = None
-        self._search: tuple[float, dict[int, bool], Faces] | None = None
+        self._writing: tuple[float, Floats] = math.inf, np.zeros(4)
+        self._found: tuple[Search, Detections] | None = None
 
     @staticmethod
     def of(photo: Photo, finder: FaceFinder, stopwatch: Stopwatch) -> "Picture":
@@ -49,10 +50,11 @@ class Picture:
         return Picture(photo, side, stopwatch)
 
     def prints(self) -> list["Picture"]:
-        """The prints that lie on a bed in this picture, or else the picture itself."""
-        parts = find_prints(self.pixels(), self.size)
+        """Those that lie on a bed in this picture."""
+        bed = self.glance.bed
+        parts = [] if bed is None else find_prints(self.pixels(), self.size, bed)
         self.stopwatch.lap("prints")
-        return [Picture(self.photo, SCENE_SIDE, self.stopwatch, part) for part in parts] or [self]
+        return [Picture(self.photo, SCENE_SIDE, self.stopwatch, part) for part in parts]
 
     def pixels(self, long_side: int = 0) -> Pixels:
         """Reduced as far as leaves the scene networks enough, and the longer side `long_side`."""
@@ -68,23 +70,19 @@ class Picture:
         return self._pixels[long_side]
 
     @cached_property
-    def brightest_side(self) -> int:
-        return brightest_side_up(self.pixels())
+    def glance(self) -> Glance:
+        return glance_at(self.pixels())
 
-    def writing(self, reader: Reader) -> Floats:
-        """`Reader.read`, done once."""
-        if self._writing is None:
-            self._writing = reader.read(self)
-        return self._writing
+    def writing(self, reader: Reader, least_ink: float) -> Floats:
+        """`Reader.read`, unless an earlier reading has all that this one would find."""
+        last_least, scores = self._writing
+        if least_ink < last_least and not scores.any():
+            self._writing = least_ink, reader.read(self, least_ink)
+        return self._writing[1]
 
-    def faces(self, finder: FaceFinder, smallest: float, faint: dict[int, bool]) -> Faces:
+    def faces(self, finder: FaceFinder, search: Search) -> Detections:
         """`FaceFinder.find`, unless the last search has found all that this one would."""
-        if self._search:
-            last_smallest, last_faint, found = self._search
-            if last_smallest == smallest and (last_faint == faint or all(last_faint.values())):
-                return found
-        side = max(finder.side_needed(self.size, smallest), self._side)
-        if side not in self._greys:
-            self._greys[side] = to_grey(self.pixels(side))
-        self._search = smallest, faint, finder.find(self._greys[side], self.size, smallest, faint)
-        return self._search[2]
+        if not (self._found and self._found[0].covers(search)):
+            pixels = self.pixels(finder.side_needed(self.size, search.min_face))
+            self._found = search, finder.find(pixels, self.size, search)
+        return self._found[1]

@@ -8,15 +8,12 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
+from upright.analysis.glance import EDGE
 from upright.arrays import Pixels
 from upright.photo.resample import resize, to_grey, to_rgb
 
-_GLANCE, _SIDE = 48, 200
-"""The sizes at which the rim is glanced at, and at which outlines are found."""
-_EDGE = 9
-"""A step in grey levels that the bed's own shading and grain stay below."""
-_BARE_RIM = 0.5
-"""A print in a corner leaves at least this share of the rim to the bed."""
+_SIDE = 200
+"""The size at which outlines are found."""
 _MIN_AREA = 0.015
 _MAX_SKEW = 20
 _MIN_OUTLINE = 0.55
@@ -46,11 +43,10 @@ class Print:
         return cast(Pixels, cut)
 
 
-def find_prints(pixels: Pixels, size: tuple[int, int]) -> list[Print]:
-    """The prints, largest first, in a photo of `size`. None, unless it shows a bed."""
-    bed = _bed_shade(pixels)
+def find_prints(pixels: Pixels, size: tuple[int, int], bed: int) -> list[Print]:
+    """The prints, largest first, in a photo of `size` whose rim has the grey level `bed`."""
     scale = _SIDE / max(size)
-    if bed is None or min(size) * scale < _SIDE / 8:
+    if min(size) * scale < _SIDE / 8:
         return []
     small = resize(to_rgb(pixels), round(size[0] * scale), round(size[1] * scale))
     edges = _edges(small)
@@ -61,7 +57,7 @@ def find_prints(pixels: Pixels, size: tuple[int, int]) -> list[Print]:
     if not shapes or cv2.countNonZero(outside) > 0.15 * cv2.countNonZero(edges):
         return []
     sample = cv2.resize(pixels, small.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-    unlike_bed = abs(to_grey(cast(Pixels, sample)).astype(np.int16) - bed) > _EDGE
+    unlike_bed = abs(to_grey(cast(Pixels, sample)).astype(np.int16) - bed) > EDGE
     near_edges = cv2.dilate(edges, _SQUARE, iterations=2) > 0
     rectangles = [_rectangle(shape) for shape in shapes]
     areas = np.array([w * h for _, (w, h), _ in rectangles])
@@ -76,25 +72,9 @@ def find_prints(pixels: Pixels, size: tuple[int, int]) -> list[Print]:
     ]
 
 
-def _bed_shade(pixels: Pixels) -> int | None:
-    """The rim's grey level, if it is bare and something solid lies within it.
-
-    Nearly all photos and pages end here, at little cost.
-    """
-    grey = to_grey(cast(Pixels, cv2.resize(pixels, (_GLANCE, _GLANCE)))).astype(np.int16)
-    rim = np.array([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    shade = int(np.sort(rim, None)[rim.size // 2])
-    smooth = abs(rim[:, 1:] - rim[:, :-1]) <= _EDGE
-    bare = (smooth & (abs(rim[:, 1:] - shade) <= 2 * _EDGE)).sum(1).tolist()
-    if sum(bare) < _BARE_RIM * rim.size or max(bare) < 0.85 * _GLANCE:
-        return None
-    solid = cv2.erode((abs(grey - shade) > _EDGE).view(np.uint8), np.ones((4, 4), np.uint8))
-    return shade if solid.any() else None
-
-
 def _edges(rgb: Pixels) -> Pixels:
     red, green, blue = cv2.split(cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, _SQUARE))
-    return cast(Pixels, (np.maximum(np.maximum(red, green), blue) > _EDGE).view(np.uint8))
+    return cast(Pixels, (np.maximum(np.maximum(red, green), blue) > EDGE).view(np.uint8))
 
 
 def _shapes(edges: Pixels) -> list[Any]:

@@ -1,7 +1,5 @@
 """Evidence from the whole picture, by a network that sees it as a small square."""
 
-import cv2
-
 from upright.arrays import Floats, Pixels
 from upright.model.runtime import Network
 from upright.photo.orientation import Orientation
@@ -19,14 +17,3 @@ def turns_in_view(shown: Orientation) -> list[int]:
     """For a picture that needs 0 to 3 quarter turns, those that it needs once `shown`."""
     sign = -1 if shown.mirrored else 1
     return [(sign * turn - shown.quarters) % 4 for turn in range(4)]
-
-
-def brightest_side_up(pixels: Pixels) -> int:
-    """The clockwise quarter turns that bring the brightest half to the top.
-
-    Views start from there, so that the networks see the same ones however the photo was turned.
-    """
-    samples = cv2.resize(pixels, (16, 16), interpolation=cv2.INTER_LINEAR)
-    (a, b), (c, d) = samples.reshape(2, 8, 2, -1).sum((1, 3)).tolist()
-    halves = [a + b, a + c, c + d, b + d]
-    return halves.index(max(halves))

@@ -6,12 +6,12 @@ Serving, calibration and evaluation all come through `is_due` and `Stages.score`
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from upright.analysis.evidence import Evidence, Row
+from upright.analysis.evidence import Evidence, Row, disagree, pooled
 from upright.analysis.picture import Picture
 from upright.analysis.scene import view_scene
-from upright.faces.finder import FaceFinder, min_face_size
+from upright.faces.finder import FaceFinder, Search, by_turn, min_face_size
 from upright.model.card import FaceStage, SceneStage, Stage, TextStage
-from upright.model.folder import VERIFIER, Model
+from upright.model.folder import Model
 from upright.model.runtime import Network
 from upright.options import MIN_CONFIDENCE, MIN_CONFIDENCE_TO_WRITE, Effort, Options
 from upright.photo.orientation import Orientation
@@ -24,8 +24,11 @@ _CAMERA_PRIOR = 0.9
 
 
 def is_due(stage: Stage, evidence: Evidence, options: Options) -> bool:
-    goal = max(_LEAST_GOAL[options.effort], options.min_confidence)
-    return _runs_at(stage, options.effort) and evidence.is_open(stage.doubt * (1 - goal))
+    return _runs_at(stage, options.effort) and evidence.is_open(stage.doubt * (1 - _goal(options)))
+
+
+def _goal(options: Options) -> float:
+    return max(_LEAST_GOAL[options.effort], options.min_confidence)
 
 
 def _runs_at(stage: Stage, effort: Effort) -> bool:
@@ -34,14 +37,26 @@ def _runs_at(stage: Stage, effort: Effort) -> bool:
 
 class Stages:
     def __init__(self, model: Model) -> None:
-        self._card = model.card
+        self._card, self._face_networks = model.card, model.face_networks
         self._networks = {name: Network(onnx) for name, onnx in model.networks.items()}
         self.finder = FaceFinder(model, self._networks)
 
     def open_networks(self, effort: Effort) -> None:
         used = {s.network for s in self._card.stages if s.kind != "faces" and _runs_at(s, effort)}
-        for name in self._networks.keys() & {VERIFIER, *used}:
+        for name in used | self._face_networks:
             self._networks[name].open()
+
+    def weigh_prints(self, picture: Picture, options: Options) -> list[Evidence]:
+        """The evidence on each print that lies on a bed in `picture`, or else on the whole."""
+        prints = [self.weigh(each, options) for each in picture.prints()]
+        if not prints:
+            return [self.weigh(picture, options)]
+        # The figures on a page look like prints on a bed, and may have no way up of their own.
+        if max(pooled(prints)) < _goal(options) and not disagree(prints):
+            whole = self.weigh(picture, options)
+            if whole.reason_for(whole.best_guess()) == "text":
+                return [whole]
+        return prints
 
     def weigh(self, picture: Picture, options: Options) -> Evidence:
         prior = options.prior_upright
@@ -70,7 +85,8 @@ class Stages:
         return scores
 
     def _scene(self, stage: SceneStage, picture: Picture, evidence: Evidence) -> list[Row]:
-        start = evidence.best_guess() if stage.start == "best_guess" else picture.brightest_side
+        guided = stage.start == "best_guess"
+        start = evidence.best_guess() if guided else picture.glance.brightest_side
         shown = Orientation((start + stage.quarters) % 4).then(Orientation(mirrored=stage.mirrored))
         network = self._networks[stage.network]
         return [view_scene(network, picture.pixels(), stage.side, shown).tolist()]
@@ -80,10 +96,13 @@ class Stages:
     ) -> list[Row]:
         asked = options.min_face_size if options.evidence == "faces" else None
         smallest = max(min_face_size(*picture.size, asked), stage.smallest * max(picture.size))
-        found = picture.faces(self.finder, smallest, dict.fromkeys(evidence.turns, stage.faint))
-        scores: list[Row] = found.by_turn().tolist()
+        turns = frozenset(evidence.turns)
+        search = Search(smallest, turns, turns if stage.faint else frozenset())
+        scores: list[Row] = by_turn(picture.faces(self.finder, search)).tolist()
         return scores
 
     def _text(self, stage: TextStage, picture: Picture) -> list[Row]:
-        scores = picture.writing(Reader(self._networks[stage.network]))
+        if picture.glance.plain < stage.least_plain:
+            return []
+        scores = picture.writing(Reader(self._networks[stage.network]), stage.least_ink)
         return [scores.tolist()] if scores.any() else []

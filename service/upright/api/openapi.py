@@ -41,6 +41,14 @@ _ANSWER = {
             "upright_box": {"x": 292, "y": 180, "width": 96, "height": 120},
             "probability": 0.97,
             "rotate_clockwise": 180,
+            "landmarks": {
+                "right_eye": {"x": 482.4, "y": 375.1},
+                "left_eye": {"x": 438.0, "y": 372.8},
+                "nose": {"x": 461.2, "y": 349.5},
+                "mouth_right": {"x": 480.3, "y": 330.9},
+                "mouth_left": {"x": 444.6, "y": 329.0},
+            },
+            "roll": -177.0,
         }
     ],
     "image": {"width": 800, "height": 600, "format": "JPEG", "exif_orientation": 1},

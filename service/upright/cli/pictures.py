@@ -17,7 +17,7 @@ _GREEN, _DARK = (60, 235, 130), (15, 20, 25)
 
 
 def annotation(photo: Photo, result: Result, degrees: int) -> bytes:
-    """A JPEG of the photo turned by `degrees`, with labelled boxes and the verdict."""
+    """A JPEG of the photo turned by `degrees`, with boxes, landmarks and the verdict."""
     picture = _with_boxes(photo, result, degrees, ANNOTATION_SIDE, labelled=True)
     turn = f", turned {degrees}°" if degrees else ""
     caption = f"{result.verdict.replace('_', ' ')} ({percent(result.confidence)}){turn}"
@@ -47,10 +47,23 @@ def _with_boxes(
         box = face.box.x, face.box.y, face.box.width, face.box.height
         x, y, w, h = (round(n * scale) for n in turn.box(box, photo.width, photo.height))
         draw.rectangle((x, y, x + w, y + h), outline=_GREEN, width=stroke)
+        if labelled and face.landmarks:
+            points = [
+                turn.box((point.x, point.y, 0, 0), photo.width, photo.height)[:2]
+                for _, point in face.landmarks
+            ]
+            _mark(draw, [(scale * u, scale * v) for u, v in points], max(1, min(w / 30, stroke)))
         if labelled:
             size = max(10, min(w // 5, 8 * stroke))
             _label(picture, percent(face.probability), x, y, size, _DARK, _GREEN)
     return picture
+
+
+def _mark(draw: ImageDraw.ImageDraw, landmarks: list[tuple[float, float]], radius: float) -> None:
+    """A dot on each, and a line through the eyes, which shows the roll."""
+    draw.line(landmarks[:2], _GREEN, max(1, round(radius / 2)))
+    for point in landmarks:
+        draw.circle(point, radius, _GREEN)
 
 
 def _label(

@@ -1,28 +1,20 @@
-"""From a grey picture to faces: scan, verify, arbitrate."""
+"""From a grey picture to faces: scan and verify, straight or aslant."""
 
-from dataclasses import dataclass
+import cmath
+import math
 
 import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
 from upright.faces.arbitration import arbitrate
+from upright.faces.crops import cut_squares
+from upright.faces.detections import Detections, boxes_around, centres
 from upright.faces.pyramid import Pyramid
 from upright.faces.scanner import Scanner
 from upright.faces.verifier import Verifier
 
 _PIXELS_PER_CANDIDATE = 400
 """Bounds the verifier's work by the pyramid's area, whatever the picture shows."""
-
-
-@dataclass(frozen=True, slots=True)
-class Detections:
-    """Best first."""
-
-    boxes: Floats
-    """N x 4: x, y, width, height. They may stick out of the picture."""
-    turns: Ints
-    scores: Floats
-    """The last layer's output, before its sigmoid."""
 
 
 class Detector:
@@ -40,12 +32,27 @@ class Detector:
     def detect(
         self, grey: Pixels, size: tuple[int, int], min_face: float, floors: Floats
     ) -> Detections:
-        """The faces in a picture of `size`, of which `grey` may be a reduced copy."""
+        """Possible faces, which may overlap, in a picture of `size`, or a reduced copy of it."""
         pyramid = Pyramid(grey, self.scanner.window, size, min_face)
         spots, boxes, scores = self.candidates(pyramid, floors)
         if self._verifier is not None:
             scores, shifts = self._verifier.judge(pyramid.patches(spots))
             boxes = pyramid.boxes(spots, shifts)
-        one_group = np.zeros(len(spots), np.int32)
-        best = arbitrate(boxes, (-scores).argsort(), one_group, 0.3, 0.6, len(spots))
-        return Detections(boxes[best], spots[best, 3], scores[best])
+        no_landmarks = np.empty((len(spots), 0), complex)
+        return Detections(boxes, spots[:, 3] * (-np.pi / 2), scores, no_landmarks)
+
+    def detect_leaning(
+        self, grey: Pixels, size: tuple[int, int], min_face: float, floors: Floats, lean: float
+    ) -> Detections:
+        """The same for heads that lean `lean` radians clockwise from each quarter turn."""
+        shrink = self.scanner.window.smallest_face / min_face
+        side = math.ceil(shrink * max(size) * (abs(math.cos(lean)) + abs(math.sin(lean))))
+        middle, step = complex(*size) / 2, cmath.rect(1 / shrink, lean)
+        (square,) = cut_squares(grey, size, np.array([middle]), np.array([step]), side)
+        found = self.detect(square, (side, side), min_face * shrink, floors)
+        middles = middle + step * (centres(found.boxes) - (1 + 1j) * side / 2)
+        boxes = boxes_around(middles, found.boxes[:, 2:] / shrink, lean)
+        inside = (abs(middles.real - middle.real) < middle.real) & (
+            abs(middles.imag - middle.imag) < middle.imag
+        )
+        return Detections(boxes, found.rolls + lean, found.scores, found.landmarks)[inside]

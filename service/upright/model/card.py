@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from upright.options import Effort
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FEATURE_COUNTS = {"channels": 192, "memo": 283}
 """Of a window, for each kind of `window_features`."""
 
@@ -29,6 +29,7 @@ class Thresholds(_Part):
     quadratic: float
     faces_kept_by_linear: float = Field(description="The share of held-out faces that pass.")
     faces_kept_by_both: float
+    verifier_odds: float = Field(default=0, ge=0, description="The least that go on to a refiner.")
 
 
 class _Stage(_Part):
@@ -73,6 +74,10 @@ class TextStage(_Stage):
     kind: Literal["text"] = "text"
     name: str = "text"
     network: str = Field(description="Its file in the model folder.")
+    least_plain: float = Field(0, ge=0, le=1, description="Share of the picture in one shade.")
+    least_ink: float = Field(
+        0.07, ge=0, le=1, description="Share of its strokes that stand on an even ground."
+    )
 
 
 Stage = Annotated[SceneStage | FaceStage | TextStage, Field(discriminator="kind")]
@@ -101,7 +106,11 @@ class Card(_Part):
     sigmoid: Sigmoid = Field(description="Layer 2's.")
     wide_gate: Thresholds = Field(description="For turns that the photo may well have.")
     narrow_gate: Thresholds = Field(description="For clear faces only.")
+    close_gate: Thresholds | None = Field(default=None, description="Wider, for `thorough`.")
     verifier_sigmoid: Sigmoid | None = Field(default=None, description="Null without a verifier.")
+    refiner_sigmoids: dict[Effort, Sigmoid] = Field(
+        default={}, description="For each effort. Empty without a refiner."
+    )
     stages: list[Stage] = Field(min_length=1, description="In the order in which they run.")
     faces_alone: FaceStage = Field(description="The one stage for `evidence=faces`.")
     svm_alone: FaceStage | None = Field(

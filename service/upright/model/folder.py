@@ -16,7 +16,7 @@ from upright.model.migration import migrate
 from upright.model.svm_weights import SvmWeights
 
 SHIPPED = Path(__file__).parent / "data"
-CARD, LAYERS, VERIFIER = "card.json", "layers.npz", "verifier.onnx"
+CARD, LAYERS, VERIFIER, REFINER = "card.json", "layers.npz", "verifier.onnx", "refiner.onnx"
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class Model:
     layers: SvmWeights
     networks: dict[str, bytes] = field(default_factory=dict)
     """ONNX files by name."""
+
+    @property
+    def face_networks(self) -> set[str]:
+        """The files that follow layer 2."""
+        used = {VERIFIER: self.card.verifier_sigmoid, REFINER: self.card.refiner_sigmoids}
+        return {name for name, sigmoid in used.items() if sigmoid}
 
     @cached_property
     def id(self) -> str:
@@ -86,7 +92,8 @@ def _check(model: Model) -> None:
             raise ValueError(f"the array {name} does not fit the card")
     if layers.terms.min() < 0 or layers.terms.max() > card.pca_features:
         raise ValueError("a term names a feature that does not exist")
-    needed = {VERIFIER} if card.verifier_sigmoid else set()
-    needed |= {stage.network for stage in card.stages if stage.kind != "faces"}
+    if len(card.refiner_sigmoids) == 1:
+        raise ValueError("the refiner needs a sigmoid for each effort")
+    needed = model.face_networks | {s.network for s in card.stages if s.kind != "faces"}
     if missing := needed - set(model.networks):
         raise ValueError(f"the card does not list {', '.join(sorted(missing))}")

@@ -6,7 +6,10 @@ Fields = dict[str, Any]
 
 
 def migrate(card: Fields) -> Fields:
-    return _from_format_1(card) if card["format_version"] == 1 else card
+    """Format 3 only added fields to format 2, and each has a default."""
+    if card["format_version"] == 1:
+        card = _from_format_1(card)
+    return {**card, "format_version": 3} if card["format_version"] == 2 else card
 
 
 def _from_format_1(old: Fields) -> Fields:

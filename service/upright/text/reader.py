@@ -36,13 +36,14 @@ class Reader:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def read(self, picture: Decodable) -> Floats:
+    def read(self, picture: Decodable, least_ink: float) -> Floats:
         """Scores, like log-likelihoods, that `picture` needs 0, 1, 2 or 3 clockwise quarter turns.
 
-        The best is 0. All are 0 if it has too little writing in a known script.
+        The best is 0. All are 0 if it has too little writing in a known script, or its
+        `Sheet.ink_share` is below `least_ink`: a quick test, which spares most photos the network.
         """
         sheet = Sheet(picture)
-        if not sheet.may_hold_writing():
+        if sheet.ink_share() < least_ink:
             return np.zeros(4)
         tally, views = _Tally(), sheet.views()
         trust = self._survey(sheet, next(views), tally)

@@ -18,8 +18,6 @@ _DECODES = 200, 512, 1024
 _MAX_OVERVIEW = 448
 _FAINT = 3
 """A cell whose second differences average less than this many grey levels is blank."""
-_LEAST_INK = 0.07
-"""The `ink_share` that nearly every page reaches, and one photo in eight. Most patterns do not."""
 _ONE_CELL = np.ones((CELL, CELL), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -74,10 +72,6 @@ class Sheet:
         self.overview = grey
         self.strokes: Pixels = np.minimum(_sharpness(grey, 2, 0), _sharpness(grey, 0, 2))
         """By cell. Writing is sharp in both directions, as rules and most outlines are not."""
-
-    def may_hold_writing(self) -> bool:
-        """A quick test, which spares most photos the network."""
-        return self.ink_share() >= _LEAST_INK
 
     def ink_share(self) -> float:
         """The share of the strokes' energy that stands on an even ground, as ink does on paper."""

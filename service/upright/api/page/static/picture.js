@@ -71,7 +71,7 @@ export class Picture {
   }
 }
 
-function outline({ box, probability }, { width, height }) {
+function outline({ box, probability, landmarks, roll }, { width, height }) {
   const face = fromTemplate("face");
   face.firstElementChild.textContent = percent(probability);
   Object.assign(face.style, {
@@ -80,5 +80,15 @@ function outline({ box, probability }, { width, height }) {
     width: share(box.width / width),
     height: share(box.height / height),
   });
+  if (landmarks) {
+    face.title = `Roll ${Math.round(roll)}°`;
+    face.append(...Object.values(landmarks).map((point) => landmark(point, box)));
+  }
   return face;
+}
+
+function landmark({ x, y }, box) {
+  const dot = document.createElement("i");
+  Object.assign(dot.style, { left: share((x - box.x) / box.width), top: share((y - box.y) / box.height) });
+  return dot;
 }
