@@ -9,7 +9,7 @@ from upright.options import Effort
 
 UNFITTED = Sigmoid(alpha=-1, beta=0)
 """Leaves a score as it is."""
-_VERIFIER_ODDS = {"narrow_gate": 0.15, "wide_gate": 0.01, "close_gate": 0.001}
+_VERIFIER_ODDS = {"narrow_gate": 0.15, "wide_gate": 0.007, "close_gate": 0.001}
 
 
 def amend(model: Model, **fields: object) -> Model:

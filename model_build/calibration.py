@@ -26,8 +26,11 @@ Weights = dict[str, list[float]]
 
 _SIDE = 640
 _UPRIGHT = frozenset({0})
-_PULL = 0.05
-"""Of the weights towards the base model's, or the last stage's. It decides where cases are few."""
+_PULL, _PULL_TO_ZERO = 1.0, 0.05
+"""Of a weight towards the base model's or the last stage's, and of a new one.
+
+They decide where cases are few, which may by luck be all right.
+"""
 _MISFILED = 0.001
 """The share of photos that are taken to be filed the wrong way up."""
 _OLD_PRINTS, _NEGATIVES = 0.2, 0.04
@@ -127,13 +130,16 @@ def fit_weights(
         ]
     )
     true, origin = np.eye(4)[list(needed)], np.concatenate(list(start.values()))
+    pulls = np.array(
+        [_PULL if name in last else _PULL_TO_ZERO for name in start for _ in start[name]]
+    )
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         posterior = softmax(weights @ rows, axis=1)
         right = (1 - _MISFILED) * (posterior * true).sum(1)
         likelihood, moved = right + _MISFILED / 4, weights - origin
         gradient = np.einsum("n,nt,nkt->k", right / likelihood, posterior - true, rows)
-        return _PULL * moved @ moved - np.log(likelihood).sum(), gradient + 2 * _PULL * moved
+        return pulls * moved @ moved - np.log(likelihood).sum(), gradient + 2 * pulls * moved
 
     fitted = iter(minimize(loss, origin, jac=True, bounds=[(0, None)] * len(origin)).x.tolist())
     return {name: [round(next(fitted), 4) for _ in weights] for name, weights in start.items()}

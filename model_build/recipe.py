@@ -41,8 +41,8 @@ class Recipe(BaseModel):
     mining_keeps: float = Field(
         0.98, gt=0, le=1, description="share of faces that pass layer 1 during training"
     )
-    linear_keeps: float = Field(0.97, gt=0, le=1, description="share of faces that pass layer 1")
-    quadratic_keeps: float = Field(0.9, gt=0, le=1, description="share that pass both layers")
+    linear_keeps: float = Field(0.94, gt=0, le=1, description="share of faces that pass layer 1")
+    quadratic_keeps: float = Field(0.87, gt=0, le=1, description="share that pass both layers")
     verifier_steps: int = Field(0, ge=0, description="batches for the verifier")
     verifier_passes: int = Field(1, ge=1, description="views of each photo for the verifier")
     refiner_steps: int = Field(0, ge=0, description="batches for the refiner")

@@ -31,7 +31,7 @@ from upright.model.folder import LAYERS, REFINER, VERIFIER, Model
 from upright.model.svm_weights import SvmWeights
 from upright.options import Effort
 
-_NARROW_KEEPS = 0.75, 0.66
+_NARROW_KEEPS = 0.72, 0.58
 """The shares of faces that pass layer 1, and both layers, at a turn that is unlikely."""
 _CLOSE_KEEPS = 0.995, 0.97
 """The same at a likely turn, with `effort=thorough`."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from model_build.amending import amend
 from model_build.calibration import as_they_come, calibrate_faces, fit_sigmoid, turned_cases
 from model_build.data.annotations import BadData
 from model_build.data.corpus import load_corpus
@@ -17,7 +18,7 @@ from model_build.papers.data import Windows, load_cbcl
 from model_build.papers.inputs import COST, fit_svm, rank_inputs
 from model_build.recipe import Recipe
 from model_build.steps import Steps
-from model_build.train import amend, calibrate_verdict, uncalibrated
+from model_build.train import calibrate_verdict, uncalibrated
 from upright.errors import BadOption
 from upright.model.card import DataSet, Run, Sigmoid, Thresholds
 from upright.model.folder import LAYERS, Model

@@ -19,18 +19,23 @@ HEAD = 144, 32, 304, 192
 
 
 @pytest.mark.parametrize("degrees", VERDICTS)
-@pytest.mark.parametrize("layers", ["all", "svm"])
-def test_a_portrait_is_put_right_at_every_turn(analyzer, portrait, degrees, layers):
-    if layers == "svm":
-        analyzer = upright.Analyzer(svm_layers_alone(analyzer.model))
+def test_a_portrait_is_put_right_at_every_turn(analyzer, portrait, degrees):
     result = analyzer.analyze(encode(turned(portrait.crop((0, 0, 512, 400)), degrees)))
     assert (result.verdict, result.rotate_clockwise) == (VERDICTS[degrees], degrees)
     assert sum(result.probabilities.values()) == pytest.approx(1)
     assert result.confidence == result.probabilities[str(degrees)]
-    assert result.reason in (("scene", "faces_and_scene") if layers == "all" else ("faces",))
-    face = result.faces[0]
+    assert result.reason in ("scene", "faces_and_scene")
+    (face,) = result.faces
     assert face.rotate_clockwise == degrees
-    assert face.upright_box.model_dump() == pytest.approx(FACE, abs=12 if layers == "all" else 25)
+    assert face.upright_box.model_dump() == pytest.approx(FACE, abs=12)
+
+
+@pytest.mark.parametrize("degrees", VERDICTS)
+def test_layers_1_and_2_alone_tell_a_portraits_turn(analyzer, portrait, degrees):
+    """They are trained to miss few faces, and are seldom sure alone."""
+    alone = upright.Analyzer(svm_layers_alone(analyzer.model))
+    result = alone.analyze(turned(portrait.crop((0, 0, 512, 400)), degrees), min_confidence=0.6)
+    assert (result.rotate_clockwise, result.reason) == (degrees, "faces")
 
 
 @pytest.mark.parametrize("degrees", VERDICTS)

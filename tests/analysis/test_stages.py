@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import skimage.data
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import upright
 from model_build.evaluation.trials import camera_exif
@@ -15,7 +15,7 @@ from upright.analysis.evidence import Evidence
 from upright.analysis.scene import view_scene
 from upright.model import runtime
 from upright.model.card import FaceStage, SceneStage
-from upright.options import Options
+from upright.options import FixOptions, Options
 from upright.photo.orientation import Orientation
 
 NOISE = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8)
@@ -26,9 +26,13 @@ def with_stages(analyzer, *stages):
     return upright.Analyzer(replace(analyzer.model, card=card))
 
 
+def first_view(analyzer):
+    return next(stage for stage in analyzer.card.stages if stage.kind == "scene")
+
+
 def as_sure_as(confidence, analyzer, photo):
     """An analyzer of one stage, weighted so that it is about that sure of `photo`."""
-    first = analyzer.card.stages[0]
+    first = first_view(analyzer)
 
     def weighted(weight):
         return with_stages(analyzer, first.model_copy(update={"weights": {first.name: [weight]}}))
@@ -90,7 +94,7 @@ def test_networks_are_opened_when_first_needed(monkeypatch, pagoda):
 
 
 def test_a_thorough_stage_runs_only_at_that_effort(analyzer):
-    first = analyzer.card.stages[0]
+    first = first_view(analyzer)
     two = with_stages(analyzer, first, FaceStage(effort="thorough"))
     for effort, searched in {"fast": False, "thorough": True}.items():
         seconds = two.analyze_timed(NOISE, Options(faces=False, effort=effort))[1]
@@ -146,7 +150,11 @@ def test_a_face_that_nothing_backs_leaves_the_verdict_open():
         assert evidence.is_open(0.01) == still_open
 
 
-def test_large_faces_are_sought_however_sure_the_first_view_is(analyzer, pagoda):
+def test_a_clear_page_and_a_clear_scene_each_take_one_network(analyzer, pagoda):
+    page = Image.new("L", (900, 1200), 250)
+    words = "\n".join(["The parcel arrived on Tuesday, with the photographs of the house."] * 25)
+    ImageDraw.Draw(page).text((60, 80), words, 10, ImageFont.load_default(24), spacing=16)
+    result, seconds = analyzer.analyze_timed(page, FixOptions())
+    assert (result.reason, seconds.keys() & {"scene", "faces"}) == ("text", set())
     result, seconds = analyzer.analyze_timed(pagoda, Options(faces=False))
-    assert result.confidence > 0.99
-    assert "faces" in seconds
+    assert (result.reason, seconds.keys() & {"faces", "large"}) == ("scene", set())

@@ -129,6 +129,9 @@ def test_annotations_show_the_box_on_the_upright_picture(cli, put, tmp_path):
     edge = pixels[box["y"] : box["y"] + box["height"], box["x"]]
     assert pixels.shape == (300, 360, 3)
     assert (edge[:, 1] - edge[:, 0]).mean() > 40
+    for point in ran.rows[0]["faces"][0]["landmarks"].values():
+        red, green, _ = pixels[round(point["x"]), round(360 - point["y"])]
+        assert green > red
 
     theirs = put("box/seen/a.jpg", 0)
     before = theirs.read_bytes()

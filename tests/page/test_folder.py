@@ -33,6 +33,8 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
             chosen[name] = (look(tab, name) + 90) % 360
             for key in ("ArrowRight", "Enter"):
                 tab.keyboard.press(key)
+        # Until the page is drawn again, "Saved" speaks of the first choice.
+        expect(tab.locator("#summary")).to_contain_text("2 to check")
         saved(tab)
         assert {name: turn_of(contents(box)[name], before[name]) for name in chosen} == chosen
 

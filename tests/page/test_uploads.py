@@ -4,6 +4,7 @@ import base64
 import io
 from urllib.parse import parse_qsl, urlsplit
 
+import pikepdf
 import pytest
 from PIL import Image, ImageSequence
 from playwright.sync_api import expect
@@ -84,6 +85,12 @@ def test_tagged_photo_turns_upright_with_its_box_on_the_face(page, portrait, for
         middle = (face[axis] + face[size] / 2 - frame[axis]) / frame[size]
         assert middle == pytest.approx(centre, abs=0.06)
     expect(page.locator("#large .face span").first).to_be_visible()
+    dots = [dot.bounding_box() for dot in page.locator("#large .face i").all()]
+    places = [
+        ((dot["x"] - frame["x"]) / frame["width"], (dot["y"] - frame["y"]) / frame["height"])
+        for dot in dots
+    ]
+    assert places[0] + places[4] == pytest.approx((0.4, 0.2, 0.48, 0.28), abs=0.02)
     expect(page.locator(".view[aria-current=true]")).to_have_text("90°>99%")
 
 
@@ -165,6 +172,17 @@ def test_each_page_of_a_document_is_a_card_with_its_own_turn(page, portrait):
     document = Image.open(io.BytesIO(download_all(page)["scan.tif"]))
     after = [each.convert("RGB") for each in ImageSequence.Iterator(document)]
     assert list(map(turn_of, after, pages)) == [90, 0, 270]
+
+
+def test_each_page_of_a_pdf_is_a_card_and_the_download_turns_it(page, portrait):
+    later = [portrait.copy(), turned(portrait, 180)]
+    pick(
+        page, ("scan.pdf", encode(turned(portrait, 90), "PDF", save_all=True, append_images=later))
+    )
+    expect(page.locator(".card h3")).to_have_text([f"scan.pdf, page {n} of 3" for n in (1, 2, 3)])
+    expect(page.locator(".card img:visible")).to_have_count(3)
+    with pikepdf.open(io.BytesIO(download_all(page)["scan.pdf"])) as document:
+        assert [each.get("/Rotate", 0) for each in document.pages] == [90, 0, 180]
 
 
 def test_dropped_folder_gives_its_photos_once_each_and_a_card_can_be_removed(page, tmp_path):

@@ -71,8 +71,9 @@ class Analyzer:
         effort = options.effort if options.faces else "fast"
         smallest = min(min_face_size(*size), min_face_size(*size, options.min_face_size, effort))
         side = self._stages.finder.side_needed(size, smallest)
-        first_level = side * side * min(size) // max(size)
-        return photo.memory_needed(max(side, ANALYSIS_SIDE)) + 32 * first_level
+        # Leaning heads are sought in a square, whatever the picture's shape.
+        scanned = side * side * (max(size) if effort == "thorough" else min(size)) // max(size)
+        return photo.memory_needed(max(side, ANALYSIS_SIDE)) + 32 * scanned
 
     def warm_up(self, effort: Effort = "thorough") -> None:
         """Load or compile the kernels, and open every network that `effort` may need."""

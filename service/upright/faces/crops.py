@@ -20,10 +20,10 @@ def cut_squares(
     squares = np.empty((len(middles), side, side, *pixels.shape[2:]), np.uint8)
     levels, across, down = [pixels], pixels.shape[1] / size[0], pixels.shape[0] / size[1]
     for square, middle, step in zip(squares, middles.tolist(), steps.tolist(), strict=True):
-        halvings = max(0, math.floor(math.log2(abs(step) * across) + 0.3))
-        while len(levels) <= halvings and min(levels[-1].shape[:2]) > 1:
-            levels.append(halve(levels[-1]))
-        level = min(halvings, len(levels) - 1)
+        level = max(0, math.floor(math.log2(abs(step) * across) + 0.3))
+        while len(levels) <= level:
+            height, width = levels[-1].shape[:2]
+            levels.append(halve(levels[-1], across=width > 1, down=height > 1))
         x, y, first = across / 2**level, down / 2**level, middle - step * (1 + 1j) * (side - 1) / 2
         matrix = [
             [x * step.real, -x * step.imag, x * first.real - 0.5],

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from upright.arrays import Flags, Floats, Ints, Points
-from upright.faces.arbitration import arbitrate
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +40,6 @@ class Detections:
         """The clockwise quarter turns that bring each head nearest to upright."""
         turns: Ints = np.rint(self.rolls * (-2 / np.pi)).astype(np.int32) % 4
         return turns
-
-    def thinned(self) -> "Detections":
-        """Best first, without those that a better one overlaps at the same turn."""
-        order = (-self.scores).argsort()
-        return self[arbitrate(self.boxes, order, self.turns, 0.3, 0.6, len(self))]
-
-    def arbitrated(self, handicaps: Floats) -> "Detections":
-        """Without those that a better one overlaps, once `handicaps` are taken off the scores."""
-        order, one_group = (handicaps - self.scores).argsort(), np.zeros(len(self), np.int32)
-        return self[arbitrate(self.boxes, order, one_group, 0.3, 0.6, len(self))]
 
 
 def centres(boxes: Floats) -> Points:

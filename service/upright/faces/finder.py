@@ -8,6 +8,7 @@ import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
 from upright.errors import BadOption
+from upright.faces.arbitration import arbitrate
 from upright.faces.detections import Detections
 from upright.faces.detector import Detector
 from upright.faces.jit.simd import kernel
@@ -27,8 +28,8 @@ _MAX_LOG_ODDS = 5.0
 _SMALLEST = {"fast": (24, 1 / 40), "thorough": (16, 1 / 60)}
 """The default face width: in pixels, or as a share of the longer side if that is more."""
 _LEANS = -math.pi / 6, math.pi / 6
-_LEANING_SIZE = 1.5
-"""Heads that lean are sought from this many times the smallest width."""
+_SMALLEST_LEANING = 24
+"""Pixels. Heads that lean are sought from this width at least."""
 
 
 def min_face_size(
@@ -81,11 +82,11 @@ class FaceFinder:
     def find(self, pixels: Pixels, size: tuple[int, int], search: Search) -> Detections:
         """Best first. The scores are the log-odds of a face, if its turn is the photo's."""
         found = self._unrefined(to_grey(pixels), size, search)
-        if self._refiner and len(found):
-            refine = self._refiner.refine if search.effort == "fast" else self._refiner.refine_twice
-            found = _calibrated(refine(pixels, size, found), self._refiner_sigmoids[search.effort])
-        unlikely = np.array([turn not in search.faint for turn in range(4)])
-        return found.arbitrated(handicaps=-math.log(ASKEW) * unlikely[found.turns])
+        if self._refiner is None or not len(found):
+            return found
+        refine = self._refiner.refine if search.effort == "fast" else self._refiner.refine_twice
+        found = _calibrated(refine(pixels, size, found), self._refiner_sigmoids[search.effort])
+        return _arbitrated(found, search)
 
     def _unrefined(self, grey: Pixels, size: tuple[int, int], search: Search) -> Detections:
         """What the layers before the refiner find. Each effort widens the thresholds a step."""
@@ -95,11 +96,27 @@ class FaceFinder:
         floors[[turn not in search.turns for turn in range(4)]] = np.inf
         found = self._detector.detect(grey, size, search.min_face, floors)
         if close:
-            larger = grey, size, _LEANING_SIZE * search.min_face, floors.clip(self._floors[1])
+            larger = (
+                grey,
+                size,
+                max(search.min_face, _SMALLEST_LEANING),
+                floors.clip(self._floors[1]),
+            )
             leaning = (self._detector.detect_leaning(*larger, lean) for lean in _LEANS)
             found = Detections.joined([found, *leaning])
         found = _calibrated(found, self._sigmoid)
-        return found[np.exp(found.scores) >= self._least_odds[gates[found.turns]]].thinned()
+        worth_refining = np.exp(found.scores) >= self._least_odds[gates[found.turns]]
+        return _arbitrated(found[worth_refining], search)
+
+
+def _arbitrated(found: Detections, search: Search) -> Detections:
+    """Best first, without those that a better one overlaps. Unlikely turns are handicapped."""
+    handicaps = np.array([0 if turn in search.faint else -math.log(ASKEW) for turn in range(4)])
+    order, one_group = (
+        (handicaps[found.turns] - found.scores).argsort(),
+        np.zeros(len(found), np.int32),
+    )
+    return found[arbitrate(found.boxes, order, one_group, 0.3, 0.6, len(found))]
 
 
 def _calibrated(found: Detections, sigmoid: Sigmoid) -> Detections:

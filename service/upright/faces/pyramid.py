@@ -59,7 +59,7 @@ class Pyramid:
         for index in count():
             strides = window.smallest_face / min_face * 2 ** (-index / octave) / stride
             width, height = (round(side * strides) * stride for side in size)
-            if min(width, height) < window.side - 2 * window.overhang:
+            if min(width, height) < max(window.side - 2 * window.overhang, window.side // 2):
                 break
             sides.append((width, height))
         self.pixels = np.empty(sum((w + 2 * pad) * (h + 2 * pad) for w, h in sides), np.uint8)
