@@ -11,6 +11,7 @@ _NETWORK_SETTINGS = {
     "verifier.onnx": {"verifier_steps", "verifier_passes"},
     "refiner.onnx": {"refiner_steps"},
     "scene.onnx": {"scene_steps", "backbone", "pretrained"},
+    "medium.onnx": {"medium_steps", "medium_backbone", "pretrained"},
     "large.onnx": {"large_steps", "large_backbone", "pretrained"},
     "text.onnx": {"text_steps"},
 }
@@ -49,6 +50,10 @@ class Recipe(BaseModel):
     scene_steps: int = Field(0, ge=0, description="batches for the small scene network")
     backbone: str = Field(
         "mobilenetv4_conv_small.e2400_r224_in1k", description="a MobileNet of timm's, to fine-tune"
+    )
+    medium_steps: int = Field(0, ge=0, description="batches for the medium scene network")
+    medium_backbone: str = Field(
+        "vit_tiny_patch16_224.augreg_in21k_ft_in1k", description="a ViT of timm's, patches of 16"
     )
     large_steps: int = Field(0, ge=0, description="batches for the large scene network")
     large_backbone: str = Field(

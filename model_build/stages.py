@@ -5,7 +5,7 @@ from typing import Any
 
 from upright.model.card import FaceStage, SceneStage, Stage, TextStage
 
-SMALL, LARGE, TEXT = "scene.onnx", "large.onnx", "text.onnx"
+SMALL, MEDIUM, LARGE, TEXT = "scene.onnx", "medium.onnx", "large.onnx", "text.onnx"
 FACES_ALONE = FaceStage(faint=True)
 
 _LARGE_VIEW: dict[str, Any] = {"network": LARGE, "start": "best_guess", "effort": "thorough"}

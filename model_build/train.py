@@ -21,7 +21,7 @@ from model_build.data.corpus import Example, fingerprint, load_corpus, read_phot
 from model_build.data.provenance import describe_data
 from model_build.faces.cascade import thresholds, train_layers
 from model_build.recipe import Recipe
-from model_build.stages import FACES_ALONE, LARGE, SMALL, TEXT, plan_stages
+from model_build.stages import FACES_ALONE, LARGE, MEDIUM, SMALL, TEXT, plan_stages
 from model_build.steps import Steps
 from upright.arrays import Pixels
 from upright.errors import BadOption
@@ -65,7 +65,7 @@ def train(
     if files:
         model = with_face_networks(model, photos, recipe, face_steps)
     made: dict[str, bytes] = {}
-    if recipe.scene_steps or recipe.large_steps:
+    if recipe.scene_steps or recipe.medium_steps or recipe.large_steps:
         scene_steps = photo_steps.given(fingerprint([example.path for example in pages]))
         made |= _scene_networks(photos, pages, model.networks, recipe, scene_steps)
     if recipe.text_steps:
@@ -136,22 +136,29 @@ def _scene_networks(
     steps: Steps,
 ) -> dict[str, bytes]:
     """The base's small network picks the hard photos, and its large one gives soft labels."""
-    from model_build.networks.large import build_large
+    from model_build.networks import transformer
     from model_build.networks.lessons import Lessons
     from model_build.networks.small import build_small
     from model_build.networks.teaching import digest, mostly_hard, softened
 
     lessons = Lessons.of(photos, pages, Steps(steps.folder))
     small, large, made = teachers.get(SMALL), teachers.get(LARGE), {}
+    taught = steps.given(digest(small or b""))
     if recipe.large_steps:
         hard = mostly_hard(lessons, small, steps) if small else lessons
-        made[LARGE] = build_large(hard, recipe, steps.given(digest(small or b"")))
+        made[LARGE] = transformer.build_transformer(
+            hard, transformer.LARGE, recipe.large_backbone, recipe.large_steps, recipe, taught
+        )
+    if small and (recipe.medium_steps or recipe.scene_steps):
+        lessons = mostly_hard(lessons, small, steps, power=0.5)
+        if large:
+            lessons, taught = softened(lessons, small, large, steps), taught.given(digest(large))
+    if recipe.medium_steps:
+        made[MEDIUM] = transformer.build_transformer(
+            lessons, transformer.MEDIUM, recipe.medium_backbone, recipe.medium_steps, recipe, taught
+        )
     if recipe.scene_steps:
-        if small:
-            lessons = mostly_hard(lessons, small, steps, power=0.5)
-        if small and large:
-            lessons, steps = softened(lessons, small, large, steps), steps.given(digest(large))
-        made[SMALL] = build_small(lessons, small, recipe, steps)
+        made[SMALL] = build_small(lessons, small, recipe, taught)
     return made
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 import cv2
 import numpy as np
@@ -88,12 +89,28 @@ def _random_view(thumbnail: Pixels, side: int, rng: np.random.Generator) -> Pixe
         w, h = rng.integers(side // 8, side // 2, 2)
         x, y = rng.integers(side - w), rng.integers(side - h)
         view[y : y + h, x : x + w] = rng.integers(60, 200)
+    if rng.random() < 0.06:
+        _paste_sign(view, rng)
     view = (scans.negative if rng.random() < _NEGATIVES else scans.recolour)(view, rng)
     if rng.random() < 0.1:
         view = np.asarray(cv2.GaussianBlur(view, (0, 0), rng.uniform(0.5, 1.2)), np.uint8)
     if rng.random() < 0.12:
         view = scans.add_grain(view, rng.uniform(2, 10), rng)
     return view
+
+
+def _paste_sign(view: Pixels, rng: np.random.Generator) -> None:
+    """Letters on a board that runs any way, as a book's spine or a banner does."""
+    height = round(len(view) * rng.uniform(0.04, 0.16))
+    width = min(len(view), round(height * rng.uniform(2, 9)))
+    light, dark = rng.integers(170, 256, 3).tolist(), rng.integers(110, size=3).tolist()
+    ground, ink = (light, dark) if rng.random() < 0.5 else (dark, light)
+    board = np.full((48, 48 * width // height, 3), ground, np.uint8)
+    letters = "".join(rng.choice(list(ascii_lowercase + "   ABCDEFGHT"), 40))
+    cv2.putText(board, letters, (4, 34), cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.8, 1.4), ink, 2)
+    x, y = rng.integers(len(view) - width + 1), rng.integers(len(view) - height + 1)
+    turned = np.rot90(view, int(rng.integers(4)))
+    turned[y : y + height, x : x + width] = resize(board, width, height)
 
 
 def _texture(side: int, rng: np.random.Generator) -> Pixels:

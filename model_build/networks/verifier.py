@@ -41,7 +41,7 @@ def build_verifier(
     examples: Sequence[Example], model: Model, recipe: Recipe, steps: Steps
 ) -> bytes:
     layers = hashlib.sha256(b"".join(each.tobytes() for each in vars(model.layers).values()))
-    gate = model.card.close_gate or model.card.wide_gate
+    gate = model.card.widest_gate
     floors = np.tile((gate.linear, gate.quadratic), (4, 1))
     steps = steps.given(layers.hexdigest(), recipe.seed, floors.tolist(), recipe.verifier_passes)
     fitting = mostly_people([example for example in examples if not example.held_out])

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from model_build.data.corpus import read_photos
 from model_build.steps import Arrays
 from model_build.text.pages import draw_page
+from model_build.text.patterns import pattern
 from model_build.text.pen import pick
 from model_build.text.scripts import FOREIGN, KNOWN
 from model_build.text.signs import with_date_stamp
@@ -23,11 +24,11 @@ from upright.text.sheet import PATCH, Sheet, Spot, View
 
 STORED = PATCH + 8
 """The side of a stored patch, which leaves room to shift, tilt and scale it."""
-_FOREIGN_SHARE = 0.16
+_FOREIGN_SHARE = 0.22
 _SCRIPT_SHARES = {"Latin": 3, "Chinese": 1.3, "Japanese": 1.2}
 _WRITTEN = 1.0
 """The least mean of the words' mask, of 255, in a patch that counts as writing."""
-_STAMPED_SHARE = 0.2
+_STAMPED_SHARE, _PATTERN_SHARE = 0.2, 0.2
 
 
 class Kind(IntEnum):
@@ -89,13 +90,16 @@ def page_patches(paths: Sequence[Path], passes: Sequence[int], seed: int) -> Arr
 
 
 def photo_patches(paths: Sequence[Path], seed: int) -> Arrays:
-    """Most are from the overview, where reading a photo should end."""
+    """Of photos, and of patterns. Most are from the overview, where reading these should end."""
     rng, patches = np.random.default_rng(seed), []
     for _, photo in read_photos(paths, "photos", 512):
         pixels = photo.pixels(512)
         if rng.random() < _STAMPED_SHARE:
             pixels = with_date_stamp(pixels, rng)
-        for view, spots in _chosen(open_photo(to_grey(pixels)), 8, rng):
+        pictures = [open_photo(to_grey(pixels))]
+        if rng.random() < _PATTERN_SHARE:
+            pictures.append(_as_jpeg(pattern(to_grey(pixels), rng), rng))
+        for view, spots in (each for picture in pictures for each in _chosen(picture, 8, rng)):
             patches.append(view.cut(spots if view.zoom == 1 else spots[:3], STORED))
     return _all_of(Kind.PHOTO, patches)
 

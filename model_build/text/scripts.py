@@ -83,30 +83,30 @@ KNOWN = (
 )
 
 
-def _in_noto(name: str, languages: str = "") -> Script:
-    fonts = f"NotoS*[sf]{name}-*"
-    return Script(name, languages, fonts, fonts)
+def _in_noto(names: str) -> tuple[Script, ...]:
+    """Each name may have a language after a colon."""
+    scripts = []
+    for name, _, language in (each.partition(":") for each in names.split()):
+        fonts = f"NotoS*[sf]{name}-*"
+        scripts.append(Script(name, language, fonts, fonts))
+    return tuple(scripts)
 
 
+_WIDELY_WRITTEN = _in_noto(
+    "Thai:th Tamil:ta Georgian:ka Armenian:hy Telugu:te Malayalam:ml Myanmar:my Gujarati:gu "
+    "Kannada:kn Sinhala:si Oriya:or Lao Ethiopic Khmer"
+)
 FOREIGN = (
-    *map(
-        _in_noto,
-        ("Thai", "Tamil", "Georgian", "Armenian", "Telugu", "Malayalam", "Myanmar", "Gujarati"),
-        ("th", "ta", "ka", "hy", "te", "ml", "my", "gu"),
+    *2 * _WIDELY_WRITTEN,
+    *4 * _in_noto("Tibetan:dz"),  # It hangs from a line, as Devanagari does.
+    *_in_noto(
+        "Syriac Thaana Mongolian CanadianAboriginal Tifinagh Javanese Yi Vai OlChiki Glagolitic "
+        "Cherokee NKo Adlam Avestan Batak Brahmi Buginese Chakma HanifiRohingya KayahLi Lepcha "
+        "Medefaidrin NewTaiLue Osmanya PahawhHmong Shavian Tagalog TaiLe Wancho"
     ),
-    *[_in_noto("Tibetan", "dz")] * 3,  # It hangs from a line, as Devanagari does.
-    *map(_in_noto, ("Ethiopic", "Khmer", "Syriac", "Thaana", "Mongolian", "CanadianAboriginal")),
-    *map(_in_noto, ("Tifinagh", "Javanese", "Yi", "Vai", "OlChiki", "Glagolitic")),
 )
 """The network learns to tell these from the known scripts, and not which way up they go."""
-UNSEEN = (
-    *map(
-        _in_noto,
-        ("Bengali", "Gurmukhi", "Kannada", "Sinhala", "Oriya"),
-        ("bn", "pa", "kn", "si", "or"),
-    ),
-    *map(_in_noto, ("Lao", "Cherokee", "NKo", "Adlam")),
-)
+UNSEEN = _in_noto("Bengali:bn Gurmukhi:pa Balinese Bamum Cham Limbu Mandaic Sundanese TaiViet")
 """Kept out of training, to measure what happens with a script that the network never saw."""
 
 

@@ -24,7 +24,7 @@ from upright.text.sheet import PATCH
 _PHOTOS = 10_000
 _SMALL_SET, _MOST_PASSES = 600, 6
 """The pages of a smaller set are cut several times, at different sizes."""
-_BATCH = 82, 31, 15
+_BATCH = 82, 29, 17
 """Patches from drawn pages, real pages and photos."""
 _RATES = 0.004, 0.0024
 """In the first round and the second."""
@@ -47,7 +47,7 @@ def build_text(
     steps_count: int,
     seed: int,
     steps: Steps,
-    drawn_count: int = 7000,
+    drawn_count: int = 9000,
 ) -> bytes:
     """The network as ONNX. `pages` are upright writing, and `photos` are ordinary photos.
 
@@ -141,6 +141,7 @@ def _varied(stored: Pixels, rng: np.random.Generator) -> Pixels:
     count = len(stored)
     linear = np.eye(2) * rng.uniform(0.85, 1.1, (count, 1, 1))
     linear += rng.normal(0, [[0.06, 0.06], [0.03, 0.06]], (count, 2, 2))
+    linear += rng.normal(0, 0.1, (count, 1, 1)) * [[0, -1], [1, 0]]
     shifts = rng.integers(-3, 4, (count, 2, 1))
     linear[::2] = np.eye(2)
     offsets = (STORED - 1) / 2 + shifts - linear.sum(2, keepdims=True) * (PATCH - 1) / 2

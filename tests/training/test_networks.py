@@ -43,9 +43,35 @@ def test_parts_are_added_and_replaced_and_the_others_kept(training_photos, folde
     assert added.card.runs[-1].made == ["large.onnx"]
     assert "pca_features" not in added.card.runs[-1].settings
 
-    again = train(training_photos, folder, "again", f"--base {folder}/added --scene-steps 2")
+    flags = f"--base {folder}/added --medium-steps 1 --scene-steps 2"
+    again = train(training_photos, folder, "again", flags)
     changed = dict(again.card.files.items() - added.card.files.items())
-    assert list(changed) == again.card.runs[-1].made == ["scene.onnx"]
+    assert sorted(changed) == again.card.runs[-1].made == ["medium.onnx", "scene.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("course", "backbone"), [("MEDIUM", "medium_backbone"), ("LARGE", "large_backbone")]
+)
+def test_a_transformer_sees_what_its_backbone_would(course, backbone, portrait):
+    import timm
+
+    from model_build.networks import transformer
+    from model_build.recipe import Recipe
+
+    course, backbone = getattr(transformer, course), getattr(Recipe(), backbone)
+    side, seen = 16 * course.patch, []
+    pixels = torch.from_numpy(np.array(portrait.resize((side, side))))[None]
+    torch.manual_seed(0)
+    source = timm.create_model(backbone, img_size=side)
+    torch.manual_seed(0)
+    network = transformer.Transformer(backbone, course, pretrained=False)
+    for each in (source, network):
+        each.blocks.register_forward_pre_hook(lambda _, tokens: seen.append(tokens[0]))
+    mean, deviation = (np.mean(source.pretrained_cfg[key]) for key in ("mean", "std"))
+    with torch.no_grad():
+        source((pixels.permute(0, 3, 1, 2) / 255 - mean) / deviation)
+        network(pixels)
+    assert torch.allclose(*seen, atol=1e-4)
 
 
 def test_fewer_steps_do_not_reuse_a_longer_runs_network(training_photos, folder, base):
