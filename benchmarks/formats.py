@@ -19,7 +19,8 @@ from PIL import Image
 from model_build.data.scans import add_grain
 from upright.analysis.analyzer import Analyzer
 
-_SIZE = 4032, 3024
+LARGE, SMALL = (4032, 3024), (512, 384)
+"""12 and 0.2 megapixels."""
 _FILES: dict[str, tuple[str, dict[str, Any]]] = {
     "JPEG": ("JPEG", {"quality": 92}),
     "HEIC, tiled, with a preview": (
@@ -38,11 +39,12 @@ _FILES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def files() -> Iterator[tuple[str, bytes]]:
+def files(size: tuple[int, int]) -> Iterator[tuple[str, bytes]]:
     """A portrait that lies sideways, with grain, which gives it about the bytes of a camera's."""
     portrait = Image.fromarray(skimage.data.astronaut()[:, 32:416])  # type: ignore[no-untyped-call]
-    large = np.asarray(portrait.rotate(90, expand=True).resize(_SIZE))
-    picture = Image.fromarray(add_grain(large, 4, np.random.default_rng(0)))
+    pixels = np.asarray(portrait.rotate(90, expand=True).resize(size))
+    picture = Image.fromarray(add_grain(pixels, 4, np.random.default_rng(0)))
+    pillow_heif.register_heif_opener()
     for name, (format, options) in _FILES.items():
         buffer = io.BytesIO()
         picture.copy().save(buffer, format, **options)
@@ -65,12 +67,11 @@ def main() -> None:
     parser.add_argument("--effort", choices=["fast", "thorough"], help="default: each call's own")
     arguments = parser.parse_args()
     effort = {"effort": arguments.effort} if arguments.effort else {}
-    pillow_heif.register_heif_opener()
     analyzer = Analyzer()
     analyzer.warm_up()
     print("| File | MB | Pillow's decode, ms | Verdict only | With faces | `fix` | MB after |")
     print("|---" * 7 + "|")
-    for name, data in files():
+    for name, data in files(LARGE):
         fixed = analyzer.fix(data, **effort)
         if fixed.rotate_clockwise != 90:
             raise SystemExit(f"{name} was not turned, so its times would flatter.")

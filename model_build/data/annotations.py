@@ -10,6 +10,7 @@ from scipy.io import loadmat
 
 from upright.arrays import Flags, Floats
 from upright.errors import UprightError
+from upright.faces.detections import boxes_around
 
 
 class BadData(UprightError):
@@ -79,15 +80,13 @@ def read_fddb(path: Path) -> Entries:
     lines = read_lines(path)
     for line, words in lines:
         line, count = next(lines, (line + 1, []))
-        boxes = []
+        ellipses = []
         for _ in range(int(read_numbers(count, 1, line)[0])):
             line, ellipse = next(lines, (line + 1, []))
-            major, minor, angle, x, y = read_numbers(ellipse, 5, line)
-            cos, sin = np.cos(angle), np.sin(angle)
-            half = np.hypot(major * np.array([cos, sin]), minor * np.array([sin, cos]))
-            boxes.append(np.concatenate([(x, y) - half, 2 * half]))
-        clear = np.ones(len(boxes), bool)
-        yield " ".join(words), Annotation(np.reshape(boxes, (-1, 4)), clear, complete=True)
+            ellipses.append(read_numbers(ellipse, 5, line))
+        radii, angles, middles = np.split(np.reshape(ellipses, (-1, 5)), [2, 3], axis=1)
+        boxes = boxes_around(middles @ (1, 1j), 2 * radii, angles[:, 0])
+        yield " ".join(words), Annotation(boxes, np.ones(len(boxes), bool), complete=True)
 
 
 def read_wider(path: Path) -> Entries:

@@ -46,7 +46,8 @@ def skew(pixels: Pixels, degrees: float) -> Pixels:
 
 
 def add_grain(pixels: Pixels, deviation: float, rng: np.random.Generator) -> Pixels:
-    grain = rng.standard_normal((*pixels.shape[:2], 1), dtype=np.float32) * deviation
+    shape = pixels.shape[:2] + (1,) * (pixels.ndim - 2)  # The same in every colour.
+    grain = rng.standard_normal(shape, dtype=np.float32) * deviation
     return cast(Pixels, (pixels + grain).clip(0, 255).astype(np.uint8))
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from upright.arrays import Flags, Floats
+from upright.arrays import Flags, Floats, Ints
 
 FOUND_AT = 0.4
 """The intersection over union at which a face counts as found."""
+_BACKGROUND_BELOW = 0.25
 
 
 def overlaps(a: Floats, b: Floats) -> Floats:
@@ -19,6 +20,13 @@ def overlaps(a: Floats, b: Floats) -> Floats:
 def best_overlap(a: Floats, b: Floats) -> Floats:
     best: Floats = overlaps(a, b).max(1, initial=0)
     return best
+
+
+def is_background(boxes: Floats, turns: Ints, faces: Floats, doubtful: Floats) -> Flags:
+    """Which boxes hold no upright face. A face seen at the wrong turn is background."""
+    off_face = (best_overlap(boxes, faces) < _BACKGROUND_BELOW) | (turns != 0)
+    background: Flags = off_face & (best_overlap(boxes, doubtful) < _BACKGROUND_BELOW)
+    return background
 
 
 def match(found: Floats, truth: Floats) -> Flags:

@@ -6,8 +6,8 @@ import numpy as np
 
 from model_build.amending import amend
 from model_build.data.corpus import Example, read_photos
-from model_build.faces.boxes import best_overlap
-from model_build.faces.views import BACKGROUND_BELOW, DECODE_SIDE, FACES_PER_VIEW, mostly_people
+from model_build.faces.boxes import is_background
+from model_build.faces.views import DECODE_SIDE, FACES_PER_VIEW, mostly_people
 from model_build.steps import Arrays
 from upright.analysis.stages import Stages
 from upright.arrays import Floats, Pixels
@@ -40,7 +40,7 @@ def cut_portraits(examples: Sequence[Example], model: Model, seed: int) -> Array
 
 def cut_mistakes(examples: Sequence[Example], model: Model) -> Arrays:
     """The background that the model's refiner likes best, at the close thresholds."""
-    finder = Stages(amend(model, wide_gate=model.card.close_gate or model.card.wide_gate)).finder
+    finder = Stages(amend(model, wide_gate=model.card.widest_gate)).finder
     squares = []
     for example, pixels, size in _photos(mostly_people(examples), "mistakes"):
         search = Search(min_face_size(*size), _EVERY_TURN, frozenset({0}))
@@ -57,9 +57,8 @@ def _photos(
 
 
 def _false(found: Detections, example: Example, pixels: Pixels, size: tuple[int, int]) -> Pixels:
-    off_face = (best_overlap(found.boxes, example.faces) < BACKGROUND_BELOW) | (found.turns != 0)
-    known = best_overlap(found.boxes, example.doubtful) < BACKGROUND_BELOW
-    false = found[off_face & known][:_BACKGROUND_PER_PHOTO]
+    background = is_background(found.boxes, found.turns, example.faces, example.doubtful)
+    false = found[background][:_BACKGROUND_PER_PHOTO]
     return _squares(pixels, size, false.boxes, false.turns * (-np.pi / 2))
 
 

@@ -9,14 +9,13 @@ import numpy as np
 
 from model_build.data import scans
 from model_build.data.corpus import Example, read_photos
-from model_build.faces.boxes import best_overlap
+from model_build.faces.boxes import is_background
 from upright.arrays import Flags, Floats, Ints, Pixels
 from upright.faces.finder import min_face_size
 from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH, Pyramid, Window
 from upright.photo.resample import to_grey
 
 DECODE_SIDE = 640
-BACKGROUND_BELOW = 0.25
 _MOST_TILT = 24
 FACES_PER_VIEW = 10
 """Keeps crowds from outweighing everything else."""
@@ -31,10 +30,7 @@ class View:
     doubtful: Floats
 
     def background(self, spots: Ints) -> Flags:
-        """Which windows hold no upright face. A face seen at the wrong turn is background."""
-        boxes = self.pyramid.boxes(spots)
-        off_face = (best_overlap(boxes, self.faces) < BACKGROUND_BELOW) | (spots[:, 3] != 0)
-        return cast(Flags, off_face & (best_overlap(boxes, self.doubtful) < BACKGROUND_BELOW))
+        return is_background(self.pyramid.boxes(spots), spots[:, 3], self.faces, self.doubtful)
 
     def random_spots(self, count: int, rng: np.random.Generator) -> Ints:
         grids = self.pyramid.grids()
@@ -47,12 +43,12 @@ class View:
         window, table = self.pyramid.window, self.pyramid.table
         faces = rng.permutation(self.faces)
         scales = (table[:, 1:] - 2 * window.padding) / self.pyramid.size
-        misfit = abs(np.log2(np.outer(faces[:, 2:].prod(1), scales.prod(1)) / window.face**2)) / 2
-        levels = misfit.argmin(1)
+        too_large = np.log2(np.outer(faces[:, 2:].prod(1), scales.prod(1)) / window.face**2) / 2
+        levels, beyond = abs(too_large).argmin(1), np.maximum(-too_large[:, 0], too_large[:, -1])
         centres = (faces[:, :2] + faces[:, 2:] / 2) * scales[levels]
         places = np.rint((centres + window.padding - window.patch / 2) / window.stride)[:, ::-1]
         spots = np.column_stack([levels, places, np.zeros(len(faces))]).astype(np.int32)
-        usable = self.inside(spots) & (misfit.min(1) < 0.55 / window.levels_per_octave)
+        usable = self.inside(spots) & (beyond < 0.55 / window.levels_per_octave)
         return spots[usable][:FACES_PER_VIEW], faces[usable][:FACES_PER_VIEW]
 
     def inside(self, spots: Ints) -> Flags:

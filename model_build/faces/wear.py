@@ -10,6 +10,7 @@ from typing import cast
 import cv2
 import numpy as np
 
+from model_build.data.scans import add_grain
 from upright.arrays import Floats, Pixels
 from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH
 from upright.photo.resample import resize
@@ -77,8 +78,7 @@ def _badly_exposed(patch: Pixels, face: float, rng: np.random.Generator) -> Pixe
 
 
 def _grainy(patch: Pixels, face: float, rng: np.random.Generator) -> Pixels:
-    grain = rng.standard_normal(patch.shape, np.float32) * rng.uniform(1, 5)
-    return cast(Pixels, cv2.add(patch, grain, dtype=cv2.CV_8U))
+    return add_grain(patch, rng.uniform(1, 5), rng)
 
 
 def _cut_off(patch: Pixels, face: float, rng: np.random.Generator) -> Pixels:

@@ -147,7 +147,7 @@ def test_a_face_that_nothing_backs_leaves_the_verdict_open():
         evidence.add(view, [[0, scene_lead, 0, 0]])
         evidence.add(FaceStage(weights=weights), [[0, 5, 0, 0]] * 3)
         assert evidence.posterior[1] == pytest.approx(1 / (1 + 3 * math.exp(-10 - scene_lead)))
-        assert evidence.is_open(0.01) == still_open
+        assert (evidence.doubt > 0.01) == still_open
 
 
 def test_a_clear_page_and_a_clear_scene_each_take_one_network(analyzer, pagoda):

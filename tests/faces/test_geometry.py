@@ -1,6 +1,7 @@
+import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
@@ -50,7 +51,21 @@ def test_resizing_gives_any_size_and_keeps_a_flat_grey(width, height, new_width,
     assert (resized == 77).all()
 
 
+@given(st.integers(30, 300), st.integers(30, 300), seeds)
+def test_a_level_is_the_one_an_octave_larger_interpolated_and_padded(width, height, seed):
+    grey = np.random.default_rng(seed).integers(256, size=(height, width), dtype=np.uint8)
+    pyramid = Pyramid(grey, ChannelScanner.window, (width, height), 14)
+    pad, levels = pyramid.window.padding, []
+    for start, across, down in pyramid.table:
+        padded = pyramid.pixels[start : start + across * down].reshape(down, across)
+        levels.append(padded[pad:-pad, pad:-pad])
+        assert np.array_equal(padded, np.pad(levels[-1], pad, "edge"))
+    for larger, level in zip(levels, levels[2:], strict=False):
+        assert abs(cv2.resize(larger, level.shape[::-1]).astype(int) - level).max() <= 1
+
+
 @given(st.integers(60, 300), st.integers(60, 300), seeds)
+@example(127, 127, 4291854)  # Rounding leaves two levels 0.58 octaves apart.
 def test_the_nearest_window_shifts_onto_its_face_at_every_turn(width, height, seed):
     rng, window = np.random.default_rng(seed), ChannelScanner.window
     size = rng.integers(28, 0.9 * min(width, height)) * np.array([0.8, 1]) // 1

@@ -11,8 +11,8 @@ from upright.analysis.answer import build_answer
 from upright.analysis.evidence import pooled
 from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.stages import Stages
+from upright.faces import refiner, verifier
 from upright.faces.finder import Search, min_face_size
-from upright.faces.refiner import standardise
 from upright.model.folder import SHIPPED, Model, load_model
 from upright.options import Effort, FixOptions, Options
 from upright.photo.correct import fix_photo
@@ -80,7 +80,8 @@ class Analyzer:
         self._stages.open_networks(effort)
         noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
         self.analyze(noise, effort=effort, min_confidence=1)
-        standardise(noise[None])  # Noise holds no face to refine.
+        refiner.standardise(noise[None])  # Noise holds no face to verify or refine.
+        verifier.standardise(noise[None, :32, :32, 0].copy())
 
     def _open(self, source: Source | Photo) -> Photo:
         return source if isinstance(source, Photo) else open_photo(source, self.limits)

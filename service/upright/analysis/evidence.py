@@ -36,6 +36,8 @@ class Evidence:
         if prior_upright is not None:
             self._prior[0] = math.log(prior_upright * (turns - 1) / (1 - prior_upright))
         self.posterior = self._softmax(self._prior)
+        self.doubt = math.inf
+        """The probability that the likeliest turn is wrong, or more if that cannot be trusted."""
 
     def add(self, stage: Stage, scores: Sequence[Row]) -> None:
         """Take in a stage's scores, and weigh all that are known by that stage's weights."""
@@ -47,17 +49,7 @@ class Evidence:
                 for turn in self.turns:
                     support[turn] += weight * row[turn]
         self.posterior = self._softmax(_total(self._prior, *self._support.values()))
-
-    def is_open(self, doubt_allowed: float) -> bool:
-        """Whether more evidence is wanted."""
-        confidence = max(self.posterior)
-        if not self.scores or 1 - confidence > doubt_allowed:
-            return True
-        # A clear face that nothing else backs may be someone lying down.
-        turn = self.posterior.index(confidence)
-        others = (support for kind, support in self._support.items() if kind != "faces")
-        backed = self._lead(_total(self._prior, *others), turn) >= _BACKING
-        return not backed and self._lead_of("faces", turn) >= _TELLING
+        self.doubt = math.inf if self._rests_on_a_face() else 1 - max(self.posterior)
 
     def best_guess(self) -> int:
         """The likeliest turn, whatever the prior."""
@@ -85,6 +77,14 @@ class Evidence:
         confidence = max(self._softmax(_total(_NOTHING, *self._support.values())))
         near_chance = confidence < min(_NEAR_CHANCE / len(self.turns), 0.65)
         return "no_evidence" if near_chance and not backed else "weak_evidence"
+
+    def _rests_on_a_face(self) -> bool:
+        """A clear face that nothing else backs may be someone lying down."""
+        turn = self.posterior.index(max(self.posterior))
+        if "faces" not in self._support or self._lead_of("faces", turn) < _TELLING:
+            return False
+        others = (support for kind, support in self._support.items() if kind != "faces")
+        return self._lead(_total(self._prior, *others), turn) < _BACKING
 
     def _lead_of(self, kind: Kind, turn: int) -> float:
         return self._lead(self._support.get(kind, _NOTHING), turn)

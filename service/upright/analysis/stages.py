@@ -4,7 +4,6 @@ Serving, calibration and evaluation all come through `is_due` and `Stages.score`
 """
 
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from upright.analysis.evidence import Evidence, Row, disagree, pooled
 from upright.analysis.picture import Picture
@@ -24,7 +23,7 @@ _CAMERA_PRIOR = 0.9
 
 
 def is_due(stage: Stage, evidence: Evidence, options: Options) -> bool:
-    return _runs_at(stage, options.effort) and evidence.is_open(stage.doubt * (1 - _goal(options)))
+    return evidence.doubt > stage.doubt * (1 - _goal(options)) and _runs_at(stage, options.effort)
 
 
 def _goal(options: Options) -> float:
@@ -81,7 +80,7 @@ class Stages:
                 scores = self._faces(stage, picture, evidence, options)
             case TextStage():
                 scores = self._text(stage, picture)
-        picture.stopwatch.lap("faces" if stage.kind == "faces" else PurePath(stage.network).stem)
+        picture.stopwatch.lap("faces" if stage.kind == "faces" else stage.network.partition(".")[0])
         return scores
 
     def _scene(self, stage: SceneStage, picture: Picture, evidence: Evidence) -> list[Row]:

@@ -35,7 +35,7 @@ class Detector:
         """Possible faces, which may overlap, in a picture of `size`, or a reduced copy of it."""
         pyramid = Pyramid(grey, self.scanner.window, size, min_face)
         spots, boxes, scores = self.candidates(pyramid, floors)
-        if self._verifier is not None:
+        if self._verifier and len(spots):
             scores, shifts = self._verifier.judge(pyramid.patches(spots))
             boxes = pyramid.boxes(spots, shifts)
         no_landmarks = np.empty((len(spots), 0), complex)

@@ -70,7 +70,7 @@ class FaceFinder:
         self._sigmoid = card.verifier_sigmoid or card.sigmoid
         self._refiner = Refiner(networks[REFINER]) if card.refiner_sigmoids else None
         self._refiner_sigmoids = card.refiner_sigmoids
-        gates = card.narrow_gate, card.wide_gate, card.close_gate or card.wide_gate
+        gates = card.narrow_gate, card.wide_gate, card.widest_gate
         self._floors = np.array([(gate.linear, gate.quadratic) for gate in gates])
         self._least_odds = np.array([gate.verifier_odds if self._refiner else 0 for gate in gates])
 
@@ -96,13 +96,8 @@ class FaceFinder:
         floors[[turn not in search.turns for turn in range(4)]] = np.inf
         found = self._detector.detect(grey, size, search.min_face, floors)
         if close:
-            larger = (
-                grey,
-                size,
-                max(search.min_face, _SMALLEST_LEANING),
-                floors.clip(self._floors[1]),
-            )
-            leaning = (self._detector.detect_leaning(*larger, lean) for lean in _LEANS)
+            smallest, wide = max(search.min_face, _SMALLEST_LEANING), floors.clip(self._floors[1])
+            leaning = (self._detector.detect_leaning(grey, size, smallest, wide, a) for a in _LEANS)
             found = Detections.joined([found, *leaning])
         found = _calibrated(found, self._sigmoid)
         worth_refining = np.exp(found.scores) >= self._least_odds[gates[found.turns]]
@@ -112,10 +107,8 @@ class FaceFinder:
 def _arbitrated(found: Detections, search: Search) -> Detections:
     """Best first, without those that a better one overlaps. Unlikely turns are handicapped."""
     handicaps = np.array([0 if turn in search.faint else -math.log(ASKEW) for turn in range(4)])
-    order, one_group = (
-        (handicaps[found.turns] - found.scores).argsort(),
-        np.zeros(len(found), np.int32),
-    )
+    order = (handicaps[found.turns] - found.scores).argsort()
+    one_group = np.zeros(len(found), np.int32)
     return found[arbitrate(found.boxes, order, one_group, 0.3, 0.6, len(found))]
 
 

@@ -7,7 +7,6 @@ is the number of clockwise quarter turns that would put its content upright.
 from dataclasses import dataclass
 from itertools import count
 
-import cv2
 import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
@@ -62,17 +61,15 @@ class Pyramid:
             if min(width, height) < max(window.side - 2 * window.overhang, window.side // 2):
                 break
             sides.append((width, height))
-        self.pixels = np.empty(sum((w + 2 * pad) * (h + 2 * pad) for w, h in sides), np.uint8)
-        levels: list[Pixels] = []
         table, start = [], 0
-        for index, (width, height) in enumerate(sides):
-            levels.append(resize(grey if index < octave else levels[-octave], width, height))
+        for width, height in sides:
             table.append((start, width + 2 * pad, height + 2 * pad))
-            end = start + (width + 2 * pad) * (height + 2 * pad)
-            padded = self.pixels[start:end].reshape(height + 2 * pad, -1)
-            cv2.copyMakeBorder(levels[-1], pad, pad, pad, pad, cv2.BORDER_REPLICATE, padded)
-            start = end
-        self.table = np.array(table, np.intp).reshape(-1, 3)
+            start += (width + 2 * pad) * (height + 2 * pad)
+        self.pixels, self.table = np.empty(start, np.uint8), np.array(table, np.intp).reshape(-1, 3)
+        for (start, across, down), (width, height) in zip(table[:octave], sides, strict=False):
+            padded = self.pixels[start : start + across * down].reshape(down, across)
+            padded[pad : pad + height, pad : pad + width] = resize(grey, width, height)
+        _complete(self.pixels, self.table, octave, pad)
 
     def grids(self) -> Ints:
         """The rows and columns of windows in each level."""
@@ -92,6 +89,47 @@ class Pyramid:
             shifts = np.zeros((len(spots), 4), np.float32)
         w = self.window
         return _boxes(self.table, spots, shifts, self.size, w.stride, w.padding, w.patch, w.face)
+
+
+@kernel
+def _complete(pixels: Pixels, table: Ints, octave: int, pad: int) -> None:
+    """Make each level after the first octave from the one twice its size, and pad them all."""
+    levels = [pixels[row[0] : row[0] + row[1] * row[2]].reshape(row[2], row[1]) for row in table]
+    for index, level in enumerate(levels):
+        if index >= octave:
+            _shrink(levels[index - octave], level, pad)
+        height, width = level.shape
+        for y in range(pad, height - pad):
+            for x in range(pad):
+                level[y, x], level[y, width - 1 - x] = level[y, pad], level[y, width - 1 - pad]
+        for y in range(pad):
+            top, first, bottom, last = level[y], level[pad], level[-1 - y], level[-1 - pad]
+            for x in range(width):
+                top[x], bottom[x] = first[x], last[x]
+
+
+@kernel
+def _shrink(source: Pixels, out: Pixels, pad: int) -> None:
+    """Interpolate what lies within the padding of `source` into the same part of `out`."""
+    rows, downs = _taps(source.shape[0], out.shape[0], pad)
+    columns, rights = _taps(source.shape[1], out.shape[1], pad)
+    line = np.empty(source.shape[1], np.float32)
+    for y in range(len(rows)):
+        above, below, target = source[rows[y]], source[rows[y] + np.uintp(1)], out[pad + y, pad:]
+        for x in range(len(line)):
+            line[x] = above[x] + downs[y] * (np.float32(below[x]) - np.float32(above[x]))
+        for x in range(len(columns)):
+            left, right = line[columns[x]], line[columns[x] + np.uintp(1)]
+            target[x] = np.int32(left + rights[x] * (right - left) + np.float32(0.5))
+
+
+@kernel
+def _taps(old: int, new: int, pad: int) -> tuple[Ints, Floats]:
+    """For each new pixel along a padded side, the old one before it and the way to the next."""
+    places, shares = np.empty(new - 2 * pad, np.uintp), np.empty(new - 2 * pad, np.float32)
+    for i in range(len(places)):
+        places[i], shares[i] = divmod(pad + (i + 0.5) * (old - 2 * pad) / len(places) - 0.5, 1)
+    return places, shares
 
 
 @kernel

@@ -18,6 +18,8 @@ MIRRORED = [1, 0, 2, 4, 3]
 """The landmarks that change places in a mirror."""
 _LIMIT = np.float32(4)
 _BATCH = 8
+_HOPELESS = -4.0
+"""A score that a second look all but never raises to a face's."""
 
 
 class Refiner:
@@ -35,10 +37,7 @@ class Refiner:
         sizes = np.sqrt(found.boxes[:, 2] * found.boxes[:, 3])
         frames = sizes * np.exp(1j * found.rolls)
         crops = cut_squares(to_rgb(pixels), size, middles, frames / FACE, SIDE)
-        outputs = np.empty((len(crops), 15))
-        for start in range(0, len(crops), _BATCH):
-            batch = np.s_[start : start + _BATCH]
-            outputs[batch] = self._network(standardise(crops[batch]))
+        outputs = self._network.in_batches(crops, _BATCH, standardise).astype(float)
         shifts = outputs[:, 1:].clip(-1, 1).view(complex)
         points = middles[:, None] + frames[:, None] * shifts
         sides = np.exp(outputs[:, 3:5].clip(-1, 1)) * np.outer(sizes, (FACE_WIDTH, FACE_HEIGHT))
@@ -46,10 +45,14 @@ class Refiner:
         return Detections(boxes, roll_of(points[:, 2:]), outputs[:, 0], points[:, 2:])
 
     def refine_twice(self, pixels: Pixels, size: tuple[int, int], found: Detections) -> Detections:
-        """The second look is at each face set straight and centred. Both judge it."""
+        """The second look is at each possible face, set straight and centred. Both judge it."""
         first = self.refine(pixels, size, found)
-        second = self.refine(pixels, size, first)
-        return replace(second, scores=(first.scores + second.scores) / 2)
+        possible = first.scores > _HOPELESS
+        if not possible.any():
+            return first
+        second = self.refine(pixels, size, first[possible])
+        second = replace(second, scores=(first.scores[possible] + second.scores) / 2)
+        return Detections.joined([second, first[~possible]])
 
 
 def roll_of(landmarks: Points) -> Floats:

@@ -17,10 +17,8 @@ class Verifier:
         self._network = network
 
     def judge(self, patches: Pixels) -> tuple[Floats, Floats]:
-        """For upright patches: a score each, and N x 4 shifts for `Pyramid.boxes`."""
-        inputs, outputs = standardise(patches), np.empty((len(patches), 5), np.float32)
-        for start in range(0, len(patches), _BATCH):
-            outputs[start : start + _BATCH] = self._network(inputs[start : start + _BATCH])
+        """For one or more upright patches: a score each, and N x 4 shifts for `Pyramid.boxes`."""
+        outputs = self._network.in_batches(patches, _BATCH, standardise)
         return outputs[:, 0], outputs[:, 1:].clip(-1, 1)
 
 

@@ -119,3 +119,7 @@ class Card(_Part):
     training_data: list[DataSet] = []
     runs: list[Run] = Field(default=[], description="Oldest first.")
     files: dict[str, str] = Field(default={}, description="SHA-256 of the folder's other files.")
+
+    @property
+    def widest_gate(self) -> Thresholds:
+        return self.close_gate or self.wide_gate

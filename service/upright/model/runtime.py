@@ -1,8 +1,11 @@
 """Runs ONNX networks: on one thread, since requests run side by side, and without telemetry."""
 
 import os
+from collections.abc import Callable
 from threading import Lock
 from typing import Any
+
+import numpy as np
 
 from upright.arrays import Floats, Pixels
 
@@ -36,3 +39,10 @@ class Network:
         self.open()
         outputs: Floats = self._session.run(None, {self._input: batch})[0]
         return outputs
+
+    def in_batches(
+        self, pictures: Pixels, size: int, prepare: Callable[[Pixels], Floats]
+    ) -> Floats:
+        """The outputs for one or more pictures, which are prepared and run `size` at a time."""
+        starts = range(0, len(pictures), size)
+        return np.concatenate([self(prepare(pictures[at : at + size])) for at in starts])

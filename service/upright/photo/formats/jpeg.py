@@ -23,7 +23,6 @@ from upright.photo.formats.jpeg_segments import (
 )
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
-from upright.photo.raster import reduce_image
 from upright.photo.source import Limits
 from upright.photo.stored import Coded, Stored
 from upright.photo.transpose import turn_image
@@ -78,7 +77,7 @@ def read(data: bytes, limits: Limits) -> Stored:
         jpeg.width,
         jpeg.height,
         metadata.tag,
-        lambda factor: reduce_image(jpeg_decode.decode(jpeg, factor), 1),
+        lambda factor: jpeg_decode.pixels(jpeg, factor),
         jpeg_decode.memory(jpeg),
         metadata,
         lambda: _coded(jpeg),
@@ -151,7 +150,7 @@ def _update_index(patched: bytearray, mpf: Segment, growth: int, growth_after: i
 def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     """Compress the first picture again, under the original's metadata."""
     jpeg, buffer = Jpeg(data), io.BytesIO()
-    image = turn_image(jpeg_decode.decode(jpeg, 1), turn)
+    image = turn_image(jpeg_decode.image(jpeg), turn)
     half_chroma = jpeg.channels == 3 and jpeg.frame.payload[7] == 0x22
     image.save(buffer, "JPEG", quality=95, subsampling="4:2:0" if half_chroma else "4:4:4")
     encoded = buffer.getvalue()

@@ -2,20 +2,36 @@
 
 from contextlib import suppress
 from itertools import product
+from typing import cast
 
+import cv2
+import numpy as np
 from PIL import Image
 
+from upright.arrays import Pixels
 from upright.photo.formats.jpeg_segments import APP0, END, MARKER, SOS, Jpeg, Segment, walk
+from upright.photo.raster import reduce_image
 
 MAX_SCANS = 100
 """Encoders write about ten. Each costs a pass over the picture, however few bytes it has."""
 
-_MODES = {1: ("L", "L"), 3: ("RGB", "RGB"), 4: ("CMYK", "CMYK;I")}
+_MODES = {1: ("L", "L"), 3: ("RGBX", "RGBX"), 4: ("CMYK", "CMYK;I")}
 _TABLES = frozenset({0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xFE})
 _FILLERS = b"\x00" * 16, b"\xb6" * 16
 
 
-def decode(jpeg: Jpeg, factor: int) -> Image.Image:
+def pixels(jpeg: Jpeg, factor: int) -> Pixels:
+    samples = _samples(jpeg, factor)
+    if jpeg.channels == 3:
+        return cast(Pixels, cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB))
+    return samples if jpeg.channels == 1 else reduce_image(_as_image(jpeg, samples), 1)
+
+
+def image(jpeg: Jpeg) -> Image.Image:
+    return _as_image(jpeg, _samples(jpeg, 1))
+
+
+def _samples(jpeg: Jpeg, factor: int) -> Pixels:
     if jpeg.has_several_scans and len(_scans(jpeg)) > MAX_SCANS:
         raise ValueError(f"it has more than {MAX_SCANS} scans")
     if not _has_end_marker(jpeg):
@@ -43,11 +59,21 @@ def picture_end(jpeg: Jpeg) -> int:
     return match.start() if match else len(jpeg.data)
 
 
-def _decoded(jpeg: Jpeg, data: bytes, factor: int) -> Image.Image:
-    """Call the decoder directly: Pillow's JPEG plugin would first parse all the metadata."""
-    mode, raw_mode = _MODES[jpeg.channels]
-    size = -(-jpeg.width // factor), -(-jpeg.height // factor)
-    return Image.frombytes(mode, size, data, "jpeg", raw_mode, "", factor, 0)
+def _decoded(jpeg: Jpeg, data: bytes, factor: int) -> Pixels:
+    """Call the decoder directly, on an array's memory.
+
+    Pillow's JPEG plugin would first parse all the metadata, and its pixels would need copying.
+    """
+    shape = -(-jpeg.height // factor), -(-jpeg.width // factor)
+    samples = np.empty(shape if jpeg.channels == 1 else (*shape, 4), np.uint8)
+    _as_image(jpeg, samples).frombytes(data, "jpeg", _MODES[jpeg.channels][1], "", factor, 0)
+    return samples
+
+
+def _as_image(jpeg: Jpeg, samples: Pixels) -> Image.Image:
+    """It shares their memory."""
+    mode, (height, width) = _MODES[jpeg.channels][0], samples.shape[:2]
+    return Image.frombuffer(mode, (width, height), samples, "raw", mode, 0, 1)
 
 
 def _has_end_marker(jpeg: Jpeg) -> bool:
