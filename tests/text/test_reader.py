@@ -1,5 +1,7 @@
 """The reader's rules, with a stand-in for the network; then the shipped network's reading."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -9,8 +11,10 @@ from upright.analysis.picture import Picture, Stopwatch
 from upright.model.card import TextStage
 from upright.model.folder import SHIPPED, load_model
 from upright.model.runtime import Network
+from upright.options import FixOptions
 from upright.photo.decode import open_photo
 from upright.text.reader import Reader
+from upright.text.sheet import Sheet
 
 LETTER = (
     "Dear Margaret, the parcel arrived on Tuesday with the photographs of the old house by the "
@@ -54,7 +58,7 @@ def read(pixels, *answers):
         counts.append(len(patches))
         return np.resize(answers, (len(patches), 6))
 
-    return Reader(network).read(picture, LEAST_INK).tolist(), sum(counts), picture.sides
+    return Reader(network).read(Sheet(picture)).tolist(), sum(counts), picture.sides
 
 
 def test_a_clear_page_is_read_from_its_first_decode():
@@ -70,7 +74,21 @@ def test_doubt_is_taken_to_finer_views_and_opposite_patches_cancel():
 
 def test_a_picture_without_writing_costs_one_batch_at_most():
     assert read(page(), NOTHING) == ([0] * 4, 8, {200})
-    assert read(data.chelsea(), UPRIGHT) == ([0] * 4, 0, {200})
+
+
+def test_a_picture_is_read_once_and_only_if_it_has_the_ink_asked_for():
+    network = Mock(side_effect=lambda patches: np.resize(NOTHING, (len(patches), 6)))
+    picture, calls = Picture(open_photo(data.chelsea()), 200, Stopwatch()), []
+    for least_ink in (LEAST_INK, 0, 0):
+        picture.writing(Reader(network), least_ink)
+        calls.append(network.call_count)
+    assert calls == [0, 1, 1]
+
+
+def test_the_grain_of_bare_paper_does_not_outweigh_a_few_words():
+    grain = np.random.default_rng(0).normal(0, 3, (220, 155))
+    small = np.asarray(Image.fromarray(page(lines=1, size=40)).reduce(8))
+    assert read((small + grain / 3).astype(np.uint8), INVERTED)[0][0] < -6
 
 
 def test_a_foreign_script_silences_the_patches_that_seem_known():
@@ -94,19 +112,20 @@ def reader():
     "options", [{}, {"paper": 15, "ink": 220}, {"size": 15}, {"lines": 2, "size": 44, "ink": 150}]
 )
 def test_pages_are_read_at_every_turn(reader, options, needed):
-    scores = reader.read(open_photo(np.rot90(page(**options), needed)), LEAST_INK)
+    scores = reader.read(Sheet(open_photo(np.rot90(page(**options), needed))))
     assert scores[needed] == 0 and np.delete(scores, needed).max() < -6
 
 
 @pytest.mark.parametrize("needed", range(4))
 @pytest.mark.parametrize("photo", [data.coffee, data.astronaut])
 def test_a_sign_in_a_photo_cannot_turn_it(reader, photo, needed):
-    assert np.ptp(reader.read(open_photo(with_sign(photo(), needed)), 0)) < 2
+    assert np.ptp(reader.read(Sheet(open_photo(with_sign(photo(), needed))))) < 2
 
 
-def test_a_repeated_motif_is_not_writing(reader):
+@pytest.mark.parametrize("repeats", [(15, 18), (46, 58)])
+def test_a_repeated_motif_is_not_writing(reader, repeats):
     motif = Image.fromarray(data.astronaut()).crop((180, 75, 270, 170)).resize((26, 26))
-    assert not reader.read(open_photo(np.tile(np.asarray(motif), (15, 18, 1))), LEAST_INK).any()
+    assert not reader.read(Sheet(open_photo(np.tile(np.asarray(motif), (*repeats, 1))))).any()
 
 
 @pytest.mark.parametrize("needed", range(4))
@@ -116,3 +135,13 @@ def test_a_page_is_not_judged_by_a_figure_that_has_no_way_up(analyzer, needed):
     assert Picture(open_photo(sheet), 200, Stopwatch()).prints()
     result = analyzer.analyze(np.rot90(sheet, needed))
     assert (result.rotate_clockwise, result.reason) == (90 * needed, "text")
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"), [(0, (0, "text")), (2, (None, "several_pictures"))]
+)
+def test_letters_on_one_bed_must_lie_the_same_way(analyzer, second, expected):
+    bed = np.full((2000, 2900), 40, np.uint8)
+    bed[120:1880, 140:1380], bed[120:1880, 1520:2760] = page(), np.rot90(page(lines=12), second)
+    result, seconds = analyzer.analyze_timed(bed, FixOptions())
+    assert (result.rotate_clockwise, result.reason) == expected and "large" not in seconds

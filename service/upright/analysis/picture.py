@@ -13,6 +13,7 @@ from upright.faces.detections import Detections
 from upright.faces.finder import FaceFinder, Search, min_face_size
 from upright.photo.decode import ANALYSIS_SIDE, Photo
 from upright.text.reader import Reader
+from upright.text.sheet import Sheet
 
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""
@@ -39,7 +40,8 @@ class Picture:
         self.size = part.size if part else (photo.width, photo.height)
         self._side, self._part = side, part
         self._pixels: dict[int, Pixels] = {}
-        self._writing: tuple[float, Floats] = math.inf, np.zeros(4)
+        self._most_ink = 1.0
+        self._writing: Floats | None = None
         self._found: tuple[Search, Detections] | None = None
 
     @staticmethod
@@ -74,11 +76,13 @@ class Picture:
         return glance_at(self.pixels())
 
     def writing(self, reader: Reader, least_ink: float) -> Floats:
-        """`Reader.read`, unless an earlier reading has all that this one would find."""
-        last_least, scores = self._writing
-        if least_ink < last_least and not scores.any():
-            self._writing = least_ink, reader.read(self, least_ink)
-        return self._writing[1]
+        """`Reader.read`, done once, and only if `Sheet.ink_share` reaches `least_ink`."""
+        if self._writing is None and self._most_ink >= least_ink:
+            sheet = Sheet(self)
+            self._most_ink = sheet.ink_share()
+            if self._most_ink >= least_ink:
+                self._writing = reader.read(sheet)
+        return np.zeros(4) if self._writing is None else self._writing
 
     def faces(self, finder: FaceFinder, search: Search) -> Detections:
         """`FaceFinder.find`, unless the last search has found all that this one would."""

@@ -5,7 +5,7 @@ Serving, calibration and evaluation all come through `is_due` and `Stages.score`
 
 from collections.abc import Sequence
 
-from upright.analysis.evidence import Evidence, Row, disagree, pooled
+from upright.analysis.evidence import Evidence, Row, disagree
 from upright.analysis.picture import Picture
 from upright.analysis.scene import view_scene
 from upright.faces.finder import FaceFinder, Search, by_turn, min_face_size
@@ -47,22 +47,28 @@ class Stages:
 
     def weigh_prints(self, picture: Picture, options: Options) -> list[Evidence]:
         """The evidence on each print that lies on a bed in `picture`, or else on the whole."""
-        prints = [self.weigh(each, options) for each in picture.prints()]
-        if not prints:
-            return [self.weigh(picture, options)]
-        # The figures on a page look like prints on a bed, and may have no way up of their own.
-        if max(pooled(prints)) < _goal(options) and not disagree(prints):
-            whole = self.weigh(picture, options)
-            if whole.reason_for(whole.best_guess()) == "text":
-                return [whole]
-        return prints
+        stages = self._card.stages if options.evidence == "all" else [self._card.faces_alone]
+        prints = picture.prints()
+        if not prints or self._is_page(picture, prints, stages, options):
+            prints = [picture]
+        return [self.weigh(each, stages, options) for each in prints]
 
-    def weigh(self, picture: Picture, options: Options) -> Evidence:
+    def _is_page(
+        self, picture: Picture, prints: Sequence[Picture], stages: Sequence[Stage], options: Options
+    ) -> bool:
+        """A page's figures and paragraphs look like prints, but its writing all runs one way."""
+        reading = [stage for stage in stages if stage.kind == "text"]
+        whole = self.weigh(picture, reading, options)
+        if not whole.scores or max(whole.posterior) < _goal(options):
+            return False
+        return len(prints) == 1 or not disagree([self.weigh(p, reading, options) for p in prints])
+
+    def weigh(self, picture: Picture, stages: Sequence[Stage], options: Options) -> Evidence:
         prior = options.prior_upright
         if prior == "auto":
             prior = _CAMERA_PRIOR if picture.photo.from_camera else None
         evidence = Evidence(options.turns, prior)
-        for stage in self._card.stages if options.evidence == "all" else [self._card.faces_alone]:
+        for stage in stages:
             if is_due(stage, evidence, options) and (
                 scores := self.score(stage, picture, evidence, options)
             ):

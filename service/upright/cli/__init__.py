@@ -34,7 +34,6 @@ def _run(request: Request) -> int:
     # Photos are worked on side by side, one thread each. The libraries read these as they load.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    gc.set_threshold(50_000)  # Loading them makes many objects, and no garbage.
     if isinstance(request, Serve):
         from upright.api.server import serve
 
@@ -49,6 +48,7 @@ def _run(request: Request) -> int:
 
         return undo(request)
 
+    gc.set_threshold(50_000)  # Loading the libraries makes many objects, and no garbage.
     from upright.cli.run import run
 
     return run(request)

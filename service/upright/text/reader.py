@@ -7,7 +7,7 @@ import numpy as np
 
 from upright.arrays import Floats
 from upright.model.runtime import Network
-from upright.text.sheet import Decodable, Sheet, Spot, View, around
+from upright.text.sheet import FAINT, Sheet, Spot, View, around
 
 _NOTHING, _FOREIGN = 4, 5
 """The network's classes after the four turns: no writing, and a script that it does not know."""
@@ -26,7 +26,7 @@ _LARGEST = 10.0
 """The largest lead that is reported, so that a clear scene can still put it in doubt."""
 _WRITTEN_SHARES = 0.2, 0.45
 """Of a picture's strokes. Writing counts for nothing up to the first, and fully from the second."""
-_FOREIGN_SHARES = 0.18, 0.33
+_FOREIGN_SHARES = 0.25, 0.4
 """Of the writing. It counts fully up to the first, and for nothing from the second."""
 
 
@@ -36,18 +36,16 @@ class Reader:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def read(self, picture: Decodable, least_ink: float) -> Floats:
-        """Scores, like log-likelihoods, that `picture` needs 0, 1, 2 or 3 clockwise quarter turns.
+    def read(self, sheet: Sheet) -> Floats:
+        """Scores, like log-likelihoods, that `sheet` needs 0, 1, 2 or 3 clockwise quarter turns.
 
-        The best is 0. All are 0 if it has too little writing in a known script, or its
-        `Sheet.ink_share` is below `least_ink`: a quick test, which spares most photos the network.
+        The best is 0. All are 0 if it has too little writing in a known script, or is a pattern.
         """
-        sheet = Sheet(picture)
-        if sheet.ink_share() < least_ink:
-            return np.zeros(4)
         tally, views = _Tally(), sheet.views()
         trust = self._survey(sheet, next(views), tally)
-        while trust and not tally.is_clear() and (view := next(views, None)):
+        if not trust or sheet.is_pattern():
+            return np.zeros(4)
+        while not tally.is_clear() and (view := next(views, None)):
             for _, found in self._batches(sheet, view):
                 tally.add(found)
                 if tally.is_clear():
@@ -56,13 +54,14 @@ class Reader:
 
     def _survey(self, sheet: Sheet, overview: View, tally: "_Tally") -> float:
         """From 0 to 1: how far the picture consists of writing, and not of a scene with a sign."""
-        written, trust = np.zeros(sheet.strokes.shape, np.float32), 0.0
+        strokes = sheet.strokes * (sheet.strokes >= FAINT)  # Or a bare sheet's grain would count.
+        written, trust = np.zeros(strokes.shape, np.float32), 0.0
         for spots, found in self._batches(sheet, overview):
             tally.add(found)
             for spot, nothing in zip(spots, found[:, _NOTHING].tolist(), strict=True):
                 cells = written[around(spot, overview.reach)]
                 np.maximum(cells, 1 - nothing, out=cells)
-            trust = _ramp((written * sheet.strokes).sum() / sheet.strokes.sum(), *_WRITTEN_SHARES)
+            trust = _ramp((written * strokes).sum() / strokes.sum(), *_WRITTEN_SHARES)
             if trust == 1:
                 break
         return trust

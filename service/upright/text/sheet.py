@@ -16,8 +16,11 @@ CELL = 4
 """The side of a cell of the map, in pixels of the overview."""
 _DECODES = 200, 512, 1024
 _MAX_OVERVIEW = 448
-_FAINT = 3
+FAINT = 3
 """A cell whose second differences average less than this many grey levels is blank."""
+_SAMPLED_ROWS = 10
+_REPEATS = 0.8
+"""Pages stay under 0.6 in at least one direction."""
 _ONE_CELL = np.ones((CELL, CELL), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -86,6 +89,10 @@ class Sheet:
         ink = cv2.addWeighted(self.strokes, 1, np.minimum(light, dark), -1.5, -2)
         return cv2.norm(ink, cv2.NORM_L2SQR) / max(1, cv2.norm(self.strokes, cv2.NORM_L2SQR))
 
+    def is_pattern(self) -> bool:
+        """Whether it repeats itself both across and down, as wallpaper does and writing not."""
+        return all(_self_likeness(grey) > _REPEATS for grey in (self.overview, self.overview.T))
+
     def views(self) -> Iterator[View]:
         """The overview, then views twice as large in turn. Each is decoded only when asked for."""
         yield View(self.overview, 1, 1)
@@ -102,7 +109,7 @@ class Sheet:
         window = (2 * view.reach - 1) | 3
         roots = np.sqrt(self.strokes, dtype=np.float32)
         density = cv2.blur(roots, (window, window), borderType=cv2.BORDER_CONSTANT)
-        density *= cv2.dilate(self.strokes, _NEIGHBOURS) >= _FAINT
+        density *= cv2.dilate(self.strokes, _NEIGHBOURS) >= FAINT
         while density.flat[best := int(density.argmax())] > 0:
             spot = divmod(best, density.shape[1])
             yield spot
@@ -113,6 +120,19 @@ def around(spot: Spot, reach: int) -> tuple[slice, slice]:
     """The cells within `reach` of `spot`."""
     row, column = spot
     return np.s_[max(0, row - reach) : row + reach + 1, max(0, column - reach) : column + reach + 1]
+
+
+def _self_likeness(grey: Pixels) -> float:
+    """The best correlation of some rows with themselves, shifted by up to half their length."""
+    rows = grey[:: max(1, len(grey) // _SAMPLED_ROWS)].astype(np.float32)
+    steps = rows[:, 2:] - rows[:, :-2]
+    steps -= steps.mean(0)  # Ruled lines are the same in every row.
+    length = steps.shape[1]
+    if length < 4 * CELL:
+        return 0.0
+    power = abs(np.fft.rfft(steps, cv2.getOptimalDFTSize(length) * 2)) ** 2
+    products = np.fft.irfft(power.sum(0))[: length // 2] / (length - np.arange(length // 2))
+    return float(products[3:].max() / max(products[0], 1))
 
 
 def _sharpness(grey: Pixels, across: int, down: int) -> Pixels:
