@@ -23,7 +23,7 @@ from upright.analysis.analyzer import Analyzer
 from upright.options import FixOptions, Options
 
 _BLOCK, _ROUNDS = 20, 3
-_STAGES = "decode", "prints", "scene", "text", "faces", "large", "answer"
+_STAGES = "decode", "prints", "scene", "text", "faces", "medium", "large", "answer"
 
 
 def race(runners: Sequence[Callable[[bytes], object]], photos: Sequence[bytes]) -> list[float]:

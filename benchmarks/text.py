@@ -202,7 +202,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["pages", "scripts", "signs", "speed"])
     parser.add_argument("--evaluation", type=Path, default=GATHERED)
     parser.add_argument("--work", type=Path, default=Path("build/text-benchmark"))
-    parser.add_argument("--drawn", type=int, default=200, help="pages of each script")
+    parser.add_argument("--drawn", type=int, default=600, help="pages of each script")
     arguments = parser.parse_args()
     cv2.setNumThreads(0)
     analyzer, steps = Analyzer(arguments.model), Steps(arguments.work)

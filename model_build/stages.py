@@ -12,14 +12,13 @@ _LARGE_VIEW: dict[str, Any] = {"network": LARGE, "start": "best_guess", "effort"
 _ALL: list[Stage] = [
     TextStage(network=TEXT, least_plain=0.5),  # A clear page needs nothing else.
     SceneStage(name="view 1", network=SMALL, side=128),
-    TextStage(network=TEXT, doubt=6),  # The scene says nothing of a page, so most photos skip this.
+    TextStage(network=TEXT, doubt=9),  # The scene says nothing of a page, so most photos skip this.
     TextStage(network=TEXT, doubt=30, least_ink=0, effort="thorough"),  # Faint or shaded writing.
-    FaceStage(smallest=1 / 12),
-    SceneStage(name="view 2", network=SMALL, side=160, quarters=2, mirrored=True),
-    SceneStage(name="view 3", network=SMALL, side=192, quarters=1, doubt=0.5),
-    SceneStage(name="view 4", network=SMALL, side=224, quarters=3, mirrored=True, doubt=1),
+    FaceStage(smallest=1 / 12, doubt=0.5),
+    SceneStage(name="view 2", network=SMALL, side=224, quarters=3, mirrored=True, doubt=0.5),
+    SceneStage(name="medium view", network=MEDIUM, side=160, start="best_guess", doubt=1),
     TextStage(network=TEXT, doubt=1),
-    FaceStage(doubt=1),
+    FaceStage(doubt=10),
     SceneStage(name="large view 1", side=140, doubt=0.6, **_LARGE_VIEW),
     FaceStage(doubt=1, faint=True, effort="thorough"),
     SceneStage(name="large view 2", side=168, doubt=1, mirrored=True, **_LARGE_VIEW),

@@ -12,7 +12,7 @@ Mode = Literal["lossless", "pixels"]
 Effort = Literal["fast", "thorough"]
 Prior = Annotated[float, Field(gt=0, lt=1)] | Literal["auto"] | None
 
-MIN_CONFIDENCE = 0.94
+MIN_CONFIDENCE = 0.96
 """The default for reporting a verdict."""
 
 MIN_CONFIDENCE_TO_WRITE = 0.985

@@ -86,13 +86,14 @@ def test_a_picture_is_read_once_and_only_if_it_has_the_ink_asked_for():
 
 
 def test_the_grain_of_bare_paper_does_not_outweigh_a_few_words():
-    grain = np.random.default_rng(0).normal(0, 3, (220, 155))
-    small = np.asarray(Image.fromarray(page(lines=1, size=40)).reduce(8))
-    assert read((small + grain / 3).astype(np.uint8), INVERTED)[0][0] < -6
+    paper = np.random.default_rng(0).normal(200, 0.7, (300, 440)).round().astype(np.uint8)
+    back = Image.fromarray(paper)
+    ImageDraw.Draw(back).text((60, 40), "Anna and Joe, 1962", 140, ImageFont.load_default(12))
+    assert read(back, INVERTED)[0][0] < -4
 
 
-def test_a_foreign_script_silences_the_patches_that_seem_known():
-    assert read(page(), UPRIGHT, FOREIGN)[0] == [0] * 4
+def test_in_a_foreign_script_the_patches_that_seem_known_give_only_a_hint():
+    assert read(page(), UPRIGHT, FOREIGN)[0] == pytest.approx([0, -0.9, -0.9, -0.9])
 
 
 def test_writing_that_is_a_small_share_of_the_strokes_counts_for_nothing():

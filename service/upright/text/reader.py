@@ -27,7 +27,9 @@ _LARGEST = 10.0
 _WRITTEN_SHARES = 0.2, 0.45
 """Of a picture's strokes. Writing counts for nothing up to the first, and fully from the second."""
 _FOREIGN_SHARES = 0.25, 0.4
-"""Of the writing. It counts fully up to the first, and for nothing from the second."""
+"""Of the writing. It counts fully up to the first, and as a hint from the second."""
+_HINT = 0.9
+"""The largest lead of writing that seems foreign: it may set the best guess, and no verdict."""
 
 
 class Reader:
@@ -39,7 +41,7 @@ class Reader:
     def read(self, sheet: Sheet) -> Floats:
         """Scores, like log-likelihoods, that `sheet` needs 0, 1, 2 or 3 clockwise quarter turns.
 
-        The best is 0. All are 0 if it has too little writing in a known script, or is a pattern.
+        The best is 0. All are 0 if it has too little writing, or is a pattern.
         """
         tally, views = _Tally(), sheet.views()
         trust = self._survey(sheet, next(views), tally)
@@ -93,8 +95,9 @@ class _Tally:
         self._writing += float(writing.sum())
         self._foreign += float(found[:, _FOREIGN].sum())
         known = 1 - _ramp(self._foreign / max(self._writing, _FLOOR), *_FOREIGN_SHARES)
-        weight = known / (_TEMPERATURE + _SHARED_ERROR * self._writing)
-        self.scores = np.maximum(weight * (self._logs - self._logs.max()), -_LARGEST)
+        leads = (self._logs - self._logs.max()) / (_TEMPERATURE + _SHARED_ERROR * self._writing)
+        hint = _HINT * leads / max(-leads.min(), _HINT)
+        self.scores = np.minimum(known * leads, hint).clip(-_LARGEST)
 
     def is_clear(self) -> bool:
         return int(np.count_nonzero(self.scores <= -_CLEAR)) == 3

@@ -124,14 +124,16 @@ def around(spot: Spot, reach: int) -> tuple[slice, slice]:
 
 def _self_likeness(grey: Pixels) -> float:
     """The best correlation of some rows with themselves, shifted by up to half their length."""
-    rows = grey[:: max(1, len(grey) // _SAMPLED_ROWS)].astype(np.float32)
-    steps = rows[:, 2:] - rows[:, :-2]
-    steps -= steps.mean(0)  # Ruled lines are the same in every row.
-    length = steps.shape[1]
+    rows, length = grey[:: max(1, len(grey) // _SAMPLED_ROWS)], grey.shape[1] - 2
     if length < 4 * CELL:
         return 0.0
-    power = abs(np.fft.rfft(steps, cv2.getOptimalDFTSize(length) * 2)) ** 2
-    products = np.fft.irfft(power.sum(0))[: length // 2] / (length - np.arange(length // 2))
+    steps = np.zeros((len(rows), cv2.getOptimalDFTSize(3 * length // 2)), np.float32)
+    np.subtract(rows[:, 2:], rows[:, :-2], out=steps[:, :length], dtype=np.float32)
+    steps -= cv2.reduce(steps, 0, cv2.REDUCE_AVG)  # Ruled lines are the same in every row.
+    spectra = cv2.dft(steps, flags=cv2.DFT_ROWS)
+    power = cv2.mulSpectrums(spectra, spectra, cv2.DFT_ROWS, conjB=True)
+    sums = cv2.idft(cv2.reduce(power, 0, cv2.REDUCE_SUM), flags=cv2.DFT_SCALE)[0, : length // 2]
+    products = sums / (length - np.arange(length // 2))
     return float(products[3:].max() / max(products[0], 1))
 
 
