@@ -70,7 +70,7 @@ def test_every_view_speaks_of_the_picture_as_it_came(analyzer, portrait, tag, ne
 
 def test_fix_asks_for_more_confidence_than_analyze(analyzer, pagoda):
     photo = encode(turned(pagoda, 180))
-    doubtful, fairly_sure, sure = (as_sure_as(c, analyzer, photo) for c in (0.85, 0.96, 0.998))
+    doubtful, fairly_sure, sure = (as_sure_as(c, analyzer, photo) for c in (0.85, 0.972, 0.998))
     assert doubtful.analyze(photo).verdict == "undecided"
     assert fairly_sure.analyze(photo).rotate_clockwise == 180
     assert fairly_sure.fix(photo).data == photo
