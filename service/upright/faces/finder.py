@@ -28,6 +28,8 @@ _MAX_LOG_ODDS = 5.0
 _SMALLEST = {"fast": (24, 1 / 40), "thorough": (16, 1 / 60)}
 """The default face width: in pixels, or as a share of the longer side if that is more."""
 _LEANS = -math.pi / 6, math.pi / 6
+_SMALLEST_LEANING = 24
+"""Pixels. Heads that lean are sought from this width at least."""
 
 
 def min_face_size(
@@ -94,9 +96,7 @@ class FaceFinder:
         floors[[turn not in search.turns for turn in range(4)]] = np.inf
         found = self._detector.detect(grey, size, search.min_face, floors)
         if close:
-            # These two scans cost the most, so they go no finer than one at `fast`.
-            smallest = max(search.min_face, min_face_size(*size))
-            wide = floors.clip(self._floors[1])
+            smallest, wide = max(search.min_face, _SMALLEST_LEANING), floors.clip(self._floors[1])
             leaning = (self._detector.detect_leaning(grey, size, smallest, wide, a) for a in _LEANS)
             found = Detections.joined([found, *leaning])
         found = _calibrated(found, self._sigmoid)
