@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +13,7 @@ import upright
 from model_build.evaluation.trials import svm_layers_alone
 from tests.support import encode, turned
 from upright.errors import BadOption
+from upright.photo.formats import jpeg_decode
 
 VERDICTS = {0: "right_side_up", 90: "sideways", 180: "upside_down", 270: "sideways"}
 FACE = {"x": 178, "y": 62, "width": 92, "height": 116}
@@ -182,3 +184,16 @@ for options in ({}, {"faces": False, "evidence": "faces"}, {"turns": 2, "min_fac
 assert compiled() == before > 0
 """
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "portrait.jpg"]).returncode == 0
+
+
+def test_two_threads_decode_at_the_same_time(analyzer, portrait, monkeypatch):
+    both, samples = threading.Barrier(2, timeout=5), jpeg_decode._samples
+
+    def meeting(*arguments):
+        both.wait()
+        return samples(*arguments)
+
+    monkeypatch.setattr(jpeg_decode, "_samples", meeting)
+    with ThreadPoolExecutor(2) as pool:
+        results = pool.map(analyzer.analyze, [encode(portrait)] * 2)
+    assert [result.verdict for result in results] == ["right_side_up"] * 2

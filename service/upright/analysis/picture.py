@@ -1,7 +1,6 @@
 """What the stages look at: a photo, or one print that lies on a scanner's bed in it."""
 
 import math
-from functools import cached_property
 from time import perf_counter
 
 import numpy as np
@@ -11,6 +10,7 @@ from upright.analysis.prints import Print, find_prints
 from upright.arrays import Floats, Pixels
 from upright.faces.detections import Detections
 from upright.faces.finder import FaceFinder, Search, min_face_size
+from upright.once import once
 from upright.photo.decode import ANALYSIS_SIDE, Photo
 from upright.text.reader import Reader
 from upright.text.sheet import Sheet
@@ -71,7 +71,7 @@ class Picture:
             self.stopwatch.lap("decode")
         return self._pixels[long_side]
 
-    @cached_property
+    @once
     def glance(self) -> Glance:
         return glance_at(self.pixels())
 

@@ -2,10 +2,10 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from upright.library.search import Entry
+from upright.once import once
 from upright.photo.source import Limits, read_bytes
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Original:
         as_read = os.stat(entry.path)  # noqa: PTH116 (a Path would drop a trailing slash)
         return Original(entry, as_read, read_bytes(entry.path, limits), limits)
 
-    @cached_property
+    @once
     def photo(self) -> "Photo":
         from upright.photo.decode import open_photo
 

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -14,6 +13,7 @@ from upright.errors import BadModel
 from upright.model.card import FEATURE_COUNTS, FORMAT_VERSION, Card
 from upright.model.migration import migrate
 from upright.model.svm_weights import SvmWeights
+from upright.once import once
 
 SHIPPED = Path(__file__).parent / "data"
 CARD, LAYERS, VERIFIER, REFINER = "card.json", "layers.npz", "verifier.onnx", "refiner.onnx"
@@ -32,7 +32,7 @@ class Model:
         used = {VERIFIER: self.card.verifier_sigmoid, REFINER: self.card.refiner_sigmoids}
         return {name for name, sigmoid in used.items() if sigmoid}
 
-    @cached_property
+    @once
     def id(self) -> str:
         """A content hash: the card holds those of the other files."""
         fields = self.card.model_dump_json(exclude_defaults=True)

@@ -1,13 +1,13 @@
 """Opens a photo by its header, and decodes it no larger than the caller needs."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
 from upright.arrays import Pixels
 from upright.errors import BadOption
+from upright.once import once
 from upright.photo.containers import container_of, reporting_damage
 from upright.photo.in_memory import read_array, read_image
 from upright.photo.metadata import Description
@@ -71,7 +71,7 @@ class Photo:
         oriented = self.format in ("AVIF", "HEIF") or metadata.exif_tag is not None
         return oriented and metadata.has_exposure
 
-    @cached_property
+    @once
     def has_credentials(self) -> bool:
         """Whether Content Credentials sign the file. In a PDF they may be only a picture's."""
         return self.format != "PDF" and _C2PA in (self.data or b"")

@@ -6,7 +6,6 @@ The work goes band by band, so that no conversion holds a second copy of a large
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 import cv2
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from upright.arrays import Pixels
+from upright.once import once
 
 Samples = NDArray[Any]
 """Rows x columns, with an optional last axis of 1 (grey), 2 (with alpha), 3 (RGB) or 4 (RGBA)."""
@@ -83,7 +83,7 @@ class Raster:
             scaled = (band.astype(np.float32) - black) * (255 / (white - black)) + 0.5
             return cast(Pixels, scaled.clip(0, 255, out=scaled).astype(np.uint8))
 
-    @cached_property
+    @once
     def _levels(self) -> tuple[Samples, Samples]:
         """Black and white for each channel, found from the values: many 16-bit files use less."""
         sample = np.atleast_3d(self.rows(0, 1))
