@@ -174,7 +174,7 @@ def back(draft: Draft) -> None:
 
 
 def columns(draft: Draft) -> None:
-    """Square signs running down the page, from the right."""
+    """CJK characters running down the page, from the right."""
     rng = draft.rng
     width, height = draft.start(rng.uniform(1.25, 1.55), 0.25)
     pen = draft.pen(35, 75, figures=0)

@@ -1,7 +1,7 @@
-"""A small network whose scores turn with the patch, by construction.
+"""A small network that is equivariant to rotation: rotating a patch permutes its scores.
 
-Each filter is applied at all four quarter turns (a p4 group convolution: Cohen and Welling, 2016).
-So no turn is favoured, and one upright patch teaches all four.
+Each filter is applied at all four rotations (a p4 group convolution: Cohen and Welling, 2016).
+So no rotation is favoured, and one upright patch teaches all four.
 """
 
 from typing import cast
@@ -17,12 +17,14 @@ _NOISE = 3.0
 """Grey levels added to a patch's deviation, so that blank paper is not amplified."""
 
 
-class _Turning(nn.Module):
-    """Convolution, batch norm and ReLU. Channels are ordered by turn, then by filter."""
+class _GroupConvolution(nn.Module):
+    """Convolution, batch norm and ReLU. Channels are ordered by rotation, then by filter."""
 
-    def __init__(self, turns_in: int, inputs: int, filters: int, kernel: int, stride: int) -> None:
+    def __init__(
+        self, rotations_in: int, inputs: int, filters: int, kernel: int, stride: int
+    ) -> None:
         super().__init__()
-        self._shape = filters, turns_in, inputs, kernel, kernel
+        self._shape = filters, rotations_in, inputs, kernel, kernel
         weight = torch.randn(self._shape).flatten(1)
         # The first filters start faint, or their initial noise outlasts a short training.
         scale = (0.15 if inputs == 1 else 1) / weight.shape[1] ** 0.5
@@ -32,13 +34,13 @@ class _Turning(nn.Module):
 
     def _kernels(self) -> torch.Tensor:
         weight = self.weight.view(self._shape)
-        turned = [weight.rot90(turn, (3, 4)).roll(turn, 1) for turn in range(4)]
-        return torch.cat(turned).flatten(1, 2)
+        rotated = [weight.rot90(k, (3, 4)).roll(k, 1) for k in range(4)]
+        return torch.cat(rotated).flatten(1, 2)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         kernels = self._kernels().to(memory_format=torch.channels_last)
         x = functional.conv2d(x, kernels, None, self.stride).permute(0, 2, 3, 1)
-        # The four turns of a filter are normalised together, as if they were further columns.
+        # The four rotations of a filter are normalised together, as if they were further columns.
         columns = x.reshape(len(x), x.shape[1], -1, len(self.weight)).permute(0, 3, 1, 2)
         normal = functional.relu(self.norm(columns), inplace=True)
         return normal.permute(0, 2, 3, 1).reshape(x.shape).permute(0, 3, 1, 2)
@@ -56,16 +58,16 @@ class _Turning(nn.Module):
 
 
 class TextNetwork(nn.Module):
-    """Grey bytes, N x 48 x 48, to probabilities: four turns, no writing, a foreign script."""
+    """Grey bytes, N x 48 x 48, to probabilities: four rotations, no writing, a foreign script."""
 
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        turns, inputs = 1, 1
+        rotations, inputs = 1, 1
         for filters, kernel, stride in _LAYERS:
-            layers.append(_Turning(turns, inputs, filters, kernel, stride))
-            turns, inputs = 4, filters
-        self.layers = nn.Sequential(*layers, _Turning(4, inputs, _HIDDEN, 1, 1))
+            layers.append(_GroupConvolution(rotations, inputs, filters, kernel, stride))
+            rotations, inputs = 4, filters
+        self.layers = nn.Sequential(*layers, _GroupConvolution(4, inputs, _HIDDEN, 1, 1))
         self.head = nn.Linear(_HIDDEN, 3)
 
     def logits(self, patches: torch.Tensor) -> torch.Tensor:
@@ -75,16 +77,18 @@ class TextNetwork(nn.Module):
         # Ink is the rarer shade, so this sign makes light on dark the same as dark on light.
         ink = (squares * x).mean((2, 3), keepdim=True).sign()
         x = x * (ink / (squares.mean((2, 3), keepdim=True).sqrt() + _NOISE))
-        by_turn = self.head(self.layers(x).mean((2, 3)).reshape(-1, 4, _HIDDEN))
-        return torch.cat([by_turn[:, :, 0], by_turn[:, :, 1:].mean(1)], 1)
+        by_rotation = self.head(self.layers(x).mean((2, 3)).reshape(-1, 4, _HIDDEN))
+        return torch.cat([by_rotation[:, :, 0], by_rotation[:, :, 1:].mean(1)], 1)
 
     def forward(self, patches: torch.Tensor) -> torch.Tensor:
         return self.logits(patches).softmax(1)
 
     def filters(self) -> list[nn.Parameter]:
         """Each layer's weights, as a matrix with a row for each filter."""
-        return [cast(_Turning, layer).weight for layer in self.layers]
+        return [cast(_GroupConvolution, layer).weight for layer in self.layers]
 
     def freeze(self) -> None:
         """Replace the layers by ordinary ones, for export."""
-        self.layers = nn.Sequential(*(cast(_Turning, layer).plain() for layer in self.layers))
+        self.layers = nn.Sequential(
+            *(cast(_GroupConvolution, layer).plain() for layer in self.layers)
+        )

@@ -20,7 +20,7 @@ from model_build.text.signs import with_date_stamp
 from upright.arrays import Pixels
 from upright.photo.decode import Photo, open_photo
 from upright.photo.resample import resize, to_grey
-from upright.text.sheet import PATCH, Sheet, Spot, View
+from upright.text.strokes import PATCH, Level, Position, StrokeMap
 
 STORED = PATCH + 8
 """The side of a stored patch, which leaves room to shift, tilt and scale it."""
@@ -44,12 +44,12 @@ class Kind(IntEnum):
 
 def _chosen(
     photo: Photo, count: int, rng: np.random.Generator
-) -> Iterator[tuple[View, list[Spot]]]:
-    """For each view, `count` of the spots that reading would come to first."""
-    sheet = Sheet(photo)
-    for view in sheet.views():
-        if spots := list(islice(sheet.spots(view), 2 * count)):
-            yield view, [spots[index] for index in rng.permutation(len(spots))[:count]]
+) -> Iterator[tuple[Level, list[Position]]]:
+    """For each level, `count` of the positions that reading would come to first."""
+    stroke_map = StrokeMap(photo)
+    for level in stroke_map.levels():
+        if positions := list(islice(stroke_map.positions(level), 2 * count)):
+            yield level, [positions[index] for index in rng.permutation(len(positions))[:count]]
 
 
 def _as_jpeg(pixels: Pixels, rng: np.random.Generator) -> Photo:
@@ -68,10 +68,10 @@ def drawn_patches(count: int, seed: int) -> Arrays:
         foreign = rng.random() < _FOREIGN_SHARE
         known = KNOWN[rng.choice(len(KNOWN), p=shares / shares.sum())]
         page = draw_page(pick(FOREIGN, rng) if foreign else known, False, rng)
-        for view, spots in _chosen(_as_jpeg(page.pixels, rng), 14, rng):
-            mask = resize(page.words, view.pixels.shape[1], view.pixels.shape[0])
-            written = replace(view, pixels=mask).cut(spots).mean((1, 2)) >= _WRITTEN
-            patches.append(view.cut(spots, STORED))
+        for level, positions in _chosen(_as_jpeg(page.pixels, rng), 14, rng):
+            mask = resize(page.words, level.pixels.shape[1], level.pixels.shape[0])
+            written = replace(level, pixels=mask).cut(positions).mean((1, 2)) >= _WRITTEN
+            patches.append(level.cut(positions, STORED))
             kinds.append(np.where(written, Kind.FOREIGN if foreign else Kind.WRITING, Kind.NOTHING))
     return {"pixels": np.concatenate(patches), "kinds": np.concatenate(kinds)}
 
@@ -85,7 +85,9 @@ def page_patches(paths: Sequence[Path], passes: Sequence[int], seed: int) -> Arr
             scale = rng.uniform(0.6, 1.2) if again else 1
             size = (max(1, round(scale * side)) for side in grey.shape[::-1])
             saved = _as_jpeg(resize(grey, *size), rng)
-            patches += [view.cut(spots, STORED) for view, spots in _chosen(saved, 10, rng)]
+            patches += [
+                level.cut(positions, STORED) for level, positions in _chosen(saved, 10, rng)
+            ]
     return _all_of(Kind.PAGE, patches)
 
 
@@ -99,8 +101,8 @@ def photo_patches(paths: Sequence[Path], seed: int) -> Arrays:
         pictures = [open_photo(to_grey(pixels))]
         if rng.random() < _PATTERN_SHARE:
             pictures.append(_as_jpeg(pattern(to_grey(pixels), rng), rng))
-        for view, spots in (each for picture in pictures for each in _chosen(picture, 8, rng)):
-            patches.append(view.cut(spots if view.zoom == 1 else spots[:3], STORED))
+        for level, positions in (each for picture in pictures for each in _chosen(picture, 8, rng)):
+            patches.append(level.cut(positions if level.zoom == 1 else positions[:3], STORED))
     return _all_of(Kind.PHOTO, patches)
 
 

@@ -41,7 +41,7 @@ def _messages(language: str) -> list[str]:
 
 @cache
 def _running_text(language: str, script: Script) -> list[str]:
-    """Words, as often as they occur. Long runs of square signs are cut into several."""
+    """Words, as often as they occur. Long runs of CJK characters are cut into several."""
     text = " ".join(_messages(language)).replace("_", "")
     words = re.findall(r"\S{1,6}" if script.square else r"\S{1,14}", text)
     stray = re.compile(r"[%<>\\=/]" if script.name == "Latin" else r"[%<>\\=/A-Za-z]")
@@ -49,14 +49,16 @@ def _running_text(language: str, script: Script) -> list[str]:
 
 
 @cache
-def _signs(font: Path) -> frozenset[str]:
+def _characters(font: Path) -> frozenset[str]:
     with TTFont(font, fontNumber=0, lazy=True) as opened:
         return frozenset(map(chr, opened.getBestCmap()))
 
 
 @cache
 def _letters(font: Path) -> list[str]:
-    return sorted(s for s in _signs(font) if unicodedata.category(s)[0] == "L" and ord(s) > 0x2FF)
+    return sorted(
+        s for s in _characters(font) if unicodedata.category(s)[0] == "L" and ord(s) > 0x2FF
+    )
 
 
 def pick(options: Sequence[Option], rng: np.random.Generator) -> Option:
@@ -71,7 +73,7 @@ class Pen:
     ) -> None:
         self.size, self._script, self._file, self._rng = size, script, font, rng
         self._font = ImageFont.truetype(font, size, layout_engine=ImageFont.Layout.RAQM)
-        self._figures = figures if _signs(font).issuperset("0123456789$%/.,-") else 0
+        self._figures = figures if _characters(font).issuperset("0123456789$%/.,-") else 0
         self._language = pick(script.languages.split() or [""], rng)
         self._case = pick(_CASES if self._language else _CASES[:1], rng)
         self._words: list[Pixels] = []
@@ -83,7 +85,7 @@ class Pen:
         return self._words[-1]
 
     def column(self, length: int) -> Pixels:
-        """Square signs, upright and one above the other, in at most `length` pixels."""
+        """CJK characters, upright and one above the other, in at most `length` pixels."""
         size, squares = self.size, list[Pixels]()
         while len(squares) < length // size:
             row = self.word()[size * 47 // 100 :][:size]
@@ -104,6 +106,6 @@ class Pen:
             return "".join(pick(_letters(self._file), rng) for _ in range(rng.integers(2, 8)))
         words = _running_text(self._language, self._script)
         for _ in range(200):
-            if _signs(self._file).issuperset(word := self._case(pick(words, rng))):
+            if _characters(self._file).issuperset(word := self._case(pick(words, rng))):
                 return word
         raise BadData(f"The font {self._file} cannot write {self._language}.")

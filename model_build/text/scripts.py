@@ -15,7 +15,7 @@ class Script:
 
     name: str
     languages: str
-    """The locales whose message catalogues give the words. With none, letters are drawn by lot."""
+    """The locales whose message catalogues give the words. With none, letters are random."""
     fonts: str
     held_out_fonts: str
     """Families that training never sees."""
@@ -23,7 +23,7 @@ class Script:
     """Fonts that resemble handwriting."""
     held_out_hands: str = ""
     square: bool = False
-    """Its signs fill squares, and may be set in columns."""
+    """Its characters fill squares, and may be set in columns."""
 
 
 _EUROPEAN = (

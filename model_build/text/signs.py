@@ -1,4 +1,4 @@
-"""Writing that a photo may hold by the way, and that says nothing of which way up it goes."""
+"""Incidental writing in a photo, which says nothing of which way up the photo goes."""
 
 import cv2
 import numpy as np
@@ -49,10 +49,10 @@ def _pasted(
     rng: np.random.Generator,
 ) -> Pixels:
     result = to_rgb(photo).copy()
-    turned = np.rot90(result, int(rng.integers(4)))
-    ink = ink[: turned.shape[0], : turned.shape[1]]
-    top, left = (np.subtract(turned.shape[:2], ink.shape) * place).astype(int)
-    region = turned[top : top + ink.shape[0], left : left + ink.shape[1]]
+    rotated = np.rot90(result, int(rng.integers(4)))
+    ink = ink[: rotated.shape[0], : rotated.shape[1]]
+    top, left = (np.subtract(rotated.shape[:2], ink.shape) * place).astype(int)
+    region = rotated[top : top + ink.shape[0], left : left + ink.shape[1]]
     cover = cv2.GaussianBlur(ink, (3, 3), 0.5)[..., None] / 255
     region[:] = cover * colour + (1 - cover) * (region if board is None else board)
     return result

@@ -19,7 +19,7 @@ from model_build.text.network import TextNetwork
 from model_build.text.patches import STORED, Kind, drawn_patches, page_patches, photo_patches
 from upright.arrays import Ints, Pixels
 from upright.model.runtime import Network
-from upright.text.sheet import PATCH
+from upright.text.strokes import PATCH
 
 _PHOTOS = 10_000
 _SMALL_SET, _MOST_PASSES = 600, 6
@@ -51,7 +51,7 @@ def build_text(
 ) -> bytes:
     """The network as ONNX. `pages` are upright writing, and `photos` are ordinary photos.
 
-    Each of two rounds takes `steps_count` batches. The second dwells on what the first got wrong.
+    Each of two rounds takes `steps_count` batches. The second mines hard examples.
     """
     rng = np.random.default_rng(seed)
     pages = [each for each in pages if not each.held_out]
@@ -133,10 +133,10 @@ def _batch(
         chosen = pool[rng.integers(len(pool), size=count)]
         patches.append(source["pixels"][chosen])
         kinds += source["kinds"][chosen].tolist()
-    return _varied(np.concatenate(patches), rng), kinds
+    return _augmented(np.concatenate(patches), rng), kinds
 
 
-def _varied(stored: Pixels, rng: np.random.Generator) -> Pixels:
+def _augmented(stored: Pixels, rng: np.random.Generator) -> Pixels:
     """Half are only shifted, and so stay sharp. The rest are also scaled, slanted and tilted."""
     count = len(stored)
     linear = np.eye(2) * rng.uniform(0.85, 1.1, (count, 1, 1))

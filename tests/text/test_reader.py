@@ -14,7 +14,7 @@ from upright.model.runtime import Network
 from upright.options import FixOptions
 from upright.photo.decode import open_photo
 from upright.text.reader import Reader
-from upright.text.sheet import Sheet
+from upright.text.strokes import StrokeMap
 
 LETTER = (
     "Dear Margaret, the parcel arrived on Tuesday with the photographs of the old house by the "
@@ -58,7 +58,7 @@ def read(pixels, *answers):
         counts.append(len(patches))
         return np.resize(answers, (len(patches), 6))
 
-    return Reader(network).read(Sheet(picture)).tolist(), sum(counts), picture.sides
+    return Reader(network).read(StrokeMap(picture)).tolist(), sum(counts), picture.sides
 
 
 def test_a_clear_page_is_read_from_its_first_decode():
@@ -113,20 +113,20 @@ def reader():
     "options", [{}, {"paper": 15, "ink": 220}, {"size": 15}, {"lines": 2, "size": 44, "ink": 150}]
 )
 def test_pages_are_read_at_every_turn(reader, options, needed):
-    scores = reader.read(Sheet(open_photo(np.rot90(page(**options), needed))))
+    scores = reader.read(StrokeMap(open_photo(np.rot90(page(**options), needed))))
     assert scores[needed] == 0 and np.delete(scores, needed).max() < -6
 
 
 @pytest.mark.parametrize("needed", range(4))
 @pytest.mark.parametrize("photo", [data.coffee, data.astronaut])
 def test_a_sign_in_a_photo_cannot_turn_it(reader, photo, needed):
-    assert np.ptp(reader.read(Sheet(open_photo(with_sign(photo(), needed))))) < 2
+    assert np.ptp(reader.read(StrokeMap(open_photo(with_sign(photo(), needed))))) < 2
 
 
 @pytest.mark.parametrize("repeats", [(15, 18), (46, 58)])
 def test_a_repeated_motif_is_not_writing(reader, repeats):
     motif = Image.fromarray(data.astronaut()).crop((180, 75, 270, 170)).resize((26, 26))
-    assert not reader.read(Sheet(open_photo(np.tile(np.asarray(motif), (*repeats, 1))))).any()
+    assert not reader.read(StrokeMap(open_photo(np.tile(np.asarray(motif), (*repeats, 1))))).any()
 
 
 @pytest.mark.parametrize("needed", range(4))

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
 from upright.photo.decode import open_photo
-from upright.text.sheet import CELL, PATCH, Sheet
+from upright.text.strokes import CELL, PATCH, StrokeMap
 
 
 def note(paper=235, ink=60):
@@ -17,22 +17,22 @@ def note(paper=235, ink=60):
 
 @pytest.mark.parametrize(("paper", "ink"), [(235, 60), (20, 230), (230, 185)])
 def test_a_few_words_may_be_writing_in_any_shade(paper, ink):
-    assert Sheet(open_photo(note(paper, ink))).ink_share() > 0.07
+    assert StrokeMap(open_photo(note(paper, ink))).ink_share() > 0.07
 
 
 @pytest.mark.parametrize("photo", [data.chelsea, data.grass, lambda: note(ink=235)])
 def test_fur_grass_and_blank_paper_hold_none(photo):
-    assert Sheet(open_photo(photo())).ink_share() < 0.07
+    assert StrokeMap(open_photo(photo())).ink_share() < 0.07
 
 
 def test_every_view_finds_the_words_first():
-    sheet = Sheet(open_photo(note()))
-    views = list(sheet.views())
-    assert [view.zoom for view in views] == [1, 2, 4, 8]
-    for view in views:
-        row, column = spot = next(sheet.spots(view))
+    stroke_map = StrokeMap(open_photo(note()))
+    levels = list(stroke_map.levels())
+    assert [level.zoom for level in levels] == [1, 2, 4, 8]
+    for level in levels:
+        row, column = position = next(stroke_map.positions(level))
         assert 880 <= column * CELL * 8 <= 1330 and 160 <= row * CELL * 8 <= 500
-        assert view.cut([spot]).min() < 180
+        assert level.cut([position]).min() < 180
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -40,9 +40,9 @@ def test_every_view_finds_the_words_first():
 def test_any_shape_gives_whole_patches_at_distinct_spots(long, short, tall, channels):
     shape = (long, short) if tall else (short, long)
     noise = np.random.default_rng(0).integers(256, size=shape + channels, dtype=np.uint8)
-    sheet = Sheet(open_photo(noise))
-    assert 0 <= sheet.ink_share() <= 1
-    for view in sheet.views():
-        spots = list(sheet.spots(view))
-        assert len(set(spots)) == len(spots)
-        assert not spots or view.cut(spots).shape == (len(spots), PATCH, PATCH)
+    stroke_map = StrokeMap(open_photo(noise))
+    assert 0 <= stroke_map.ink_share() <= 1
+    for level in stroke_map.levels():
+        positions = list(stroke_map.positions(level))
+        assert len(set(positions)) == len(positions)
+        assert not positions or level.cut(positions).shape == (len(positions), PATCH, PATCH)
