@@ -123,8 +123,8 @@ def mixed(sizes: Sizes) -> Iterator[Figure]:
 
 def capped(_: Sizes) -> Iterator[Figure]:
     """Large files of every kind on every route, four at a time, with 1 GB of memory."""
-    files, turn = uploads.ordinary_files(), "/v1/fix?rotate_clockwise=90"
-    routes = ["/v1/analyze", "/v1/analyze/batch", "/v1/preview", turn, f"{turn}&mode=pixels"]
+    files, fix = uploads.ordinary_files(), "/v1/fix?rotate_clockwise=90"
+    routes = ["/v1/analyze", "/v1/analyze/batch", "/v1/preview", fix, f"{fix}&mode=pixels"]
     statuses: dict[tuple[str, str], int] = {}
     work = itertools.product(routes, files)
 

@@ -37,9 +37,9 @@ def portrait() -> Image.Image:
 
 
 def small_photos() -> list[bytes]:
-    """The portrait, and a corner with no face that is left in doubt, at each turn."""
+    """The portrait, and a corner with no face that is left in doubt, at each rotation."""
     pictures = portrait(), portrait().crop((0, 260, 250, 512)).resize((500, 500))
-    return [encoded(picture.rotate(90 * turn), "JPEG") for turn in range(4) for picture in pictures]
+    return [encoded(picture.rotate(90 * step), "JPEG") for step in range(4) for picture in pictures]
 
 
 @cache

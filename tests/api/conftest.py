@@ -24,7 +24,7 @@ def guarded():
 
 @pytest.fixture(scope="session")
 def photo(portrait):
-    """A JPEG that needs a half turn."""
+    """A JPEG that needs a rotation of 180 degrees."""
     return encode(turned(portrait, 180), quality=90)
 
 

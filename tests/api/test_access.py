@@ -4,6 +4,7 @@ from pathlib import Path
 import httpx
 import pytest
 from fastapi import FastAPI
+from starlette.routing import Mount
 
 from tests.api.harness import ORIGIN, Direct, answer_on, begin_post, problem
 from upright.api.app import create_app
@@ -24,6 +25,20 @@ def test_wrong_key_is_refused(guarded, headers, path):
     response = guarded.get(path, headers=headers)
     assert problem(response) == (401, "unauthorized")
     assert response.headers["www-authenticate"] == "Bearer"
+
+
+@pytest.mark.anyio
+async def test_every_route_needs_the_key_but_the_documented_ones(analyzer, photo):
+    app = create_app(Settings(api_key="sesame"), analyzer)
+    client, open_paths, guarded_paths = Direct(app), set(), set()
+    for route in app.routes:
+        path = f"{route.path}/file" if isinstance(route, Mount) else route.path
+        for method in getattr(route, "methods", None) or ["GET"]:
+            response = await client.request(method, path, content=photo)
+            (guarded_paths if response.status_code == 401 else open_paths).add(path)
+    pages = {"/", "/page/file", "/docs", "/docs/file", "/openapi.json"}
+    assert open_paths == pages | {"/healthz", "/readyz"}
+    assert guarded_paths >= {"/v1/preview", "/v1/analyze/batch", "/metrics"}
 
 
 def test_key_is_checked_before_the_body_is_read(guarded):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.api.harness import direct, problem, until
 from tests.support import encode
-from upright.api import capacity
+from upright.api.admission import capacity
 from upright.api.settings import MIB
 
 pytestmark = pytest.mark.anyio
@@ -50,7 +50,7 @@ async def test_uploads_that_hardly_move_hold_only_what_they_sent(analyzer, photo
         assert not any(each.answered for each in slow)
 
 
-async def test_slow_transfers_give_way_only_when_memory_is_short(analyzer, portrait):
+async def test_slow_transfers_are_evicted_only_when_memory_is_short(analyzer, portrait):
     scan = encode(portrait.resize((700, 700)), "BMP")  # 1.47 MB, and large ones may fill 4.5 MB.
     async with direct(analyzer, upload_memory="6MB") as client:
         unread = client.begin(len(scan), scan, "/v1/fix?rotate_clockwise=0", reads=False)
@@ -67,7 +67,7 @@ async def test_slow_transfers_give_way_only_when_memory_is_short(analyzer, portr
         assert await client.metric("upload_bytes") == 1_300_000
 
 
-async def test_large_uploads_that_keep_pace_are_owed_the_places(analyzer, photo):
+async def test_large_uploads_that_keep_pace_are_counted_against_the_slots(analyzer, photo):
     async with direct(analyzer, max_requests=2) as client:
         for _ in range(2):
             client.begin(2 * MIB, bytes(MIB))
@@ -84,8 +84,8 @@ async def test_a_long_body_waits_for_no_other_that_has_stalled(analyzer, portrai
         assert not stalled.answered
 
 
-async def test_time_in_line_is_not_held_against_a_client(analyzer, monkeypatch):
-    monkeypatch.setattr(capacity, "_READERS", 0)  # Every long body stays in line.
+async def test_time_in_the_queue_is_not_held_against_a_client(analyzer, monkeypatch):
+    monkeypatch.setattr(capacity, "_READERS", 0)  # Every long body stays queued.
     async with direct(analyzer, stall_timeout=0.05) as client:
         waiting = client.begin(2 * MIB, bytes(MIB))
         await asyncio.sleep(0.2)
@@ -93,7 +93,7 @@ async def test_time_in_line_is_not_held_against_a_client(analyzer, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 9, reason="needs threads' priorities")
-async def test_only_large_work_yields_the_cpu(held, photo, large):
+async def test_only_large_work_runs_at_a_lower_priority(held, photo, large):
     niceness, analyze = [], held.analyze_timed
     held.analyze_timed = lambda *given: niceness.append(os.nice(0)) or analyze(*given)
     held.released.set()

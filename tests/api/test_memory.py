@@ -1,7 +1,7 @@
 import pytest
 
-from upright.api import memory
-from upright.api.memory import Budgets, container_memory
+from upright.api.admission import memory
+from upright.api.admission.memory import Budgets, container_memory
 from upright.api.settings import MIB, Settings
 
 NO_LIMIT = "9223372036854771712"

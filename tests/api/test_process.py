@@ -91,12 +91,12 @@ def test_memory_is_given_back_and_work_that_cannot_fit_is_refused(portrait):
         running_server(env={"UPRIGHT_MEMORY": "1GB"}) as server,
         httpx.Client(base_url=server.url, timeout=60) as client,
     ):
-        process, turn = psutil.Process(server.process.pid), "/v1/fix?rotate_clockwise=90"
+        process, fix = psutil.Process(server.process.pid), "/v1/fix?rotate_clockwise=90"
         idle = process.memory_info().rss
-        refusal = client.post(f"{turn}&mode=pixels", content=huge)
+        refusal = client.post(f"{fix}&mode=pixels", content=huge)
         assert problem(refusal) == (413, "too_much_memory")
-        assert client.post(turn, content=huge).status_code == 200
-        assert client.post(f"{turn}&mode=pixels", content=large).status_code == 200
+        assert client.post(fix, content=huge).status_code == 200
+        assert client.post(f"{fix}&mode=pixels", content=large).status_code == 200
         assert process.memory_info().rss - idle < 40_000_000
 
 

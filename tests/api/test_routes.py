@@ -73,7 +73,7 @@ def test_unknown_route_and_method_are_problems(client):
 
 
 def test_batch_keeps_order_and_names_and_survives_bad_files(client, portrait):
-    files = [(f"größe <{turn}>.jpg", encode(turned(portrait, turn))) for turn in (270, 0, 90)]
+    files = [(f"größe <{angle}>.jpg", encode(turned(portrait, angle))) for angle in (270, 0, 90)]
     files.insert(1, ("notes.txt", b"not a picture at all"))
     url = "/v1/analyze/batch?min_confidence=0"
     entries = client.post(url, files=[("files", file) for file in files]).json()
@@ -88,7 +88,7 @@ def test_batch_needs_a_form(client, photo):
     assert problem(client.post("/v1/analyze/batch", content=photo)) == (400, "bad_upload")
 
 
-def test_fix_turns_the_photo_and_says_how(client, portrait, photo):
+def test_fix_rotates_the_photo_and_says_how(client, portrait, photo):
     response = client.post("/v1/fix?faces=true&min_confidence=0.9", content=photo)
     shown = ImageOps.exif_transpose(Image.open(io.BytesIO(response.content)))
     assert np.abs(np.asarray(shown, float) - portrait).mean() < 5
@@ -116,7 +116,7 @@ def test_fix_returns_an_upright_photo_byte_for_byte(client, portrait):
     assert (response.content, response.headers["upright-method"]) == (original, "unchanged")
 
 
-def test_fix_applies_the_caller_s_turn_to_the_pixels(client, portrait):
+def test_fix_applies_the_caller_s_rotation_to_the_pixels(client, portrait):
     url = "/v1/fix?rotate_clockwise=90&mode=pixels"
     response = client.post(url, content=encode(portrait, "PNG"))
     assert np.array_equal(Image.open(io.BytesIO(response.content)), portrait.rotate(-90))

@@ -1,4 +1,4 @@
-"""Assembles the application: Observe, then CORS, then Admission, then the routes."""
+"""Assembles the application: Observe, then CORS, then the Gate, then the routes."""
 
 from importlib.metadata import version
 from typing import Any
@@ -14,22 +14,22 @@ from starlette.types import ASGIApp
 
 from upright.analysis.analyzer import Analyzer
 from upright.api import download, openapi
-from upright.api.admission import Admission
-from upright.api.capacity import Capacity
+from upright.api.admission.capacity import Capacity
+from upright.api.admission.gate import Gate
+from upright.api.admission.memory import Budgets
+from upright.api.admission.scheduler import Scheduler
 from upright.api.jobs import Jobs
-from upright.api.memory import Budgets
 from upright.api.metrics import Metrics
 from upright.api.observe import Observe
 from upright.api.page import add_page
 from upright.api.routes import add_photo_routes
-from upright.api.scheduler import Scheduler
 from upright.api.schemas import Health
 from upright.api.settings import Settings
 from upright.model.card import Card
 
 
 def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
-    """The service round an analyzer that is already warm."""
+    """The service around an analyzer that is already warm."""
     metrics, budgets = Metrics(), Budgets.of(settings)
     app = FastAPI(
         title="Upright",
@@ -41,7 +41,7 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
         root_path_in_servers=False,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: _leave_to_admission},
+        exception_handlers={HTTPException: _leave_to_the_gate},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     scheduler = Scheduler(settings.threads_per_worker, budgets.decode, metrics)
@@ -52,7 +52,7 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
     if settings.api_key:
         _declare_key(app)
 
-    app.add_middleware(Admission, settings, Capacity(settings, budgets.upload, metrics))
+    app.add_middleware(Gate, settings, Capacity(settings.max_requests, budgets.upload, metrics))
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -66,7 +66,7 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
     return app
 
 
-async def _leave_to_admission(request: Request, error: Exception) -> Response:
+async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
     raise error
 
 

@@ -2,20 +2,18 @@
 
 import json
 import secrets
-from contextlib import suppress
 
 from pydantic import TypeAdapter
 from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from upright.api.admission import upload_of
-from upright.errors import Busy
+from upright.api.admission.gate import transfer_of
 from upright.result import Fixed
 
 HEADERS = {
     "Upright-Verdict": "The verdict on the photo as it was sent.",
-    "Upright-Rotate-Clockwise": "The turn that was applied, in degrees.",
+    "Upright-Rotate-Clockwise": "The rotation that was applied, in degrees.",
     "Upright-Confidence": "The confidence of the verdict.",
     "Upright-Method": "`unchanged`, `tag`, `lossless` or `reencoded`.",
     "Upright-Dropped": "What the corrected file no longer holds, as a JSON array.",
@@ -24,14 +22,12 @@ HEADERS = {
 FORM = "multipart/form-data"
 _MEDIA_TYPES = {"MPO": "image/jpeg", "PPM": "image/x-portable-anymap", "PDF": "application/pdf"}
 _FIXED = TypeAdapter(Fixed)
-_PIECE = 1 << 18
 
 
 class Download(Response):
-    """Sent piece by piece, so a client that does not read cannot leave photos in send buffers.
+    """Proxies limit the size of headers, and the lists of faces and pages have no limit.
 
-    Lists have no bound, and headers do. So the whole answer goes only to a client that accepts
-    a form, as a field beside the photo.
+    So the whole answer goes only to a client that accepts a form, as a field beside the photo.
     """
 
     def __init__(self, fixed: Fixed, request_headers: Headers) -> None:
@@ -49,23 +45,13 @@ class Download(Response):
         self._parts = [fixed.data]
         if FORM in request_headers.get("accept", ""):
             self._parts, media_type = _form(fixed, media_type)
-        self._length = sum(map(len, self._parts))
+        length = sum(map(len, self._parts))
         headers = dict(zip(HEADERS, values, strict=True))
-        super().__init__(None, 200, {**headers, "Content-Length": str(self._length)}, media_type)
+        super().__init__(None, 200, {**headers, "Content-Length": str(length)}, media_type)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        share = upload_of(scope).share
-        share.swap_for_download(self._length)
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        pieces = (p[at : at + _PIECE] for p in self._parts for at in range(0, len(p), _PIECE))
-        sent = 0
-        with suppress(TimeoutError, Busy):  # The server closes a connection left without its end.
-            for piece in pieces:
-                sent += len(piece)
-                body = {"body": piece, "more_body": sent < self._length}
-                async with share.waiting():
-                    await send({"type": "http.response.body", **body})
-                share.moved(len(piece))
+        await transfer_of(scope).send_body(send, self._parts)
 
 
 def _form(fixed: Fixed, media_type: str) -> tuple[list[bytes], str]:

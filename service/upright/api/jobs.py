@@ -4,9 +4,9 @@ from functools import partial
 from time import perf_counter
 
 from upright.analysis.analyzer import Analyzer
+from upright.api.admission.scheduler import Job, JobSize, memory_for_pdf_process
 from upright.api.metrics import Metrics
 from upright.api.preview import PreviewOptions, preview
-from upright.api.scheduler import Job, Size
 from upright.api.settings import MIB
 from upright.options import FixOptions, Options
 from upright.photo.decode import Limits, Photo, open_photo
@@ -54,18 +54,14 @@ class Jobs:
 
     def _analyze(self, photo: Photo, options: Options) -> Result:
         result, seconds_by_stage = self._analyzer.analyze_timed(photo, options)
-        self._metrics.judged(result, seconds_by_stage)
+        self._metrics.record_verdict(result, seconds_by_stage)
         return result
 
     def _fix(self, photo: Photo, options: FixOptions) -> Fixed:
         started = perf_counter()
         fixed = self._analyzer.fix(photo, options)
-        self._metrics.judged(fixed.result, {"fix": perf_counter() - started})
+        self._metrics.record_verdict(fixed.result, {"fix": perf_counter() - started})
         return fixed
-
-
-def memory_for_pdf_process(data: bytes) -> int:
-    return 48 * MIB + 2 * len(data)
 
 
 def _memory_to_turn_pixels(photo: Photo) -> int:
@@ -77,10 +73,10 @@ def _memory_to_turn_pixels(photo: Photo) -> int:
     return decode + encoder * pixels + _BYTES_PER_LATER_PIXEL * later
 
 
-def _size(photo: Photo, memory: int, encodes: bool = False) -> Size:
+def _size(photo: Photo, memory: int, encodes: bool = False) -> JobSize:
     """Work takes time roughly as it takes memory. Pages and encoding take longer."""
     if memory > _MEDIUM_MEMORY or photo.page_count > _MEDIUM_PAGES:
-        return Size.LARGE
+        return JobSize.LARGE
     if encodes or photo.has_pages or photo.width * photo.height > _SMALL_PIXELS:
-        return Size.MEDIUM
-    return Size.SMALL
+        return JobSize.MEDIUM
+    return JobSize.SMALL

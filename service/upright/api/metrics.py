@@ -16,14 +16,14 @@ class Metrics:
         self._registry = CollectorRegistry()
         self.requests = self._counter("requests", "Requests answered.", "route", "status")
         self.refusals = self._counter("refusals", "Requests and batch files refused.", "code")
-        self._verdicts = self._counter("verdicts", "Photos judged.", "verdict", "reason")
+        self._verdicts = self._counter("verdicts", "Photos analysed.", "verdict", "reason")
         self.latency = self._histogram("request_seconds", "Time to a successful answer.", "route")
         self.stages = self._histogram("stage_seconds", "Time spent in each stage.", "stage")
         self.queue_depth = self._gauge("queue_depth", "Photos waiting for a thread or for memory.")
         self.in_flight = self._gauge("requests_in_flight", "Requests admitted and not finished.")
         self.upload_bytes = self._gauge("upload_bytes", "Bytes of uploads and downloads in memory.")
 
-    def judged(self, result: Result, seconds_by_stage: dict[str, float]) -> None:
+    def record_verdict(self, result: Result, seconds_by_stage: dict[str, float]) -> None:
         self._verdicts.labels(result.verdict, result.reason).inc()
         for stage, seconds in seconds_by_stage.items():
             self.stages.labels(stage).observe(seconds)

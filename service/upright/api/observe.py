@@ -8,7 +8,6 @@ from time import perf_counter
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from upright.api.access import route_of
 from upright.api.logs import request_id
 from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone
@@ -18,11 +17,16 @@ _POLLED = frozenset({"/healthz", "/readyz", "/metrics", "/v1/access"})
 _logger = logging.getLogger("upright")
 
 
+def route_of(scope: Scope) -> str:
+    """The request's path, without the prefix that the app is mounted under."""
+    path: str = scope["path"]
+    prefix = scope.get("root_path", "")
+    return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
+
+
 class Observe:
     def __init__(self, app: ASGIApp, metrics: Metrics, routes: frozenset[str]) -> None:
-        self._app = app
-        self._metrics = metrics
-        self._routes = routes
+        self._app, self._metrics, self._routes = app, metrics, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -52,5 +52,9 @@ class Problem(BaseModel):
         detail = "The service failed. Give its operator this response's X-Request-ID."
         return Problem.new(500, "internal_error", detail)
 
-    def response(self) -> Response:
-        return Response(self.model_dump_json(), self.status, _HEADERS.get(self.status), MEDIA_TYPE)
+
+def problem_response(error: Exception) -> tuple[str, Response]:
+    """The error's code, and the response that reports it."""
+    problem = Problem.of(error)
+    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
+    return problem.code, Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

@@ -12,17 +12,16 @@ from fastapi import FastAPI, Request, Response
 from pydantic import TypeAdapter
 
 from upright.api import openapi
-from upright.api.admission import upload_of
+from upright.api.admission.gate import transfer_of
+from upright.api.admission.scheduler import JobSize, Plan, Scheduler
+from upright.api.admission.transfer import Departure
 from upright.api.download import Download
 from upright.api.form import Part
 from upright.api.jobs import Jobs
 from upright.api.metrics import Metrics
-from upright.api.opener import Opener, Plan
 from upright.api.preview import PreviewOptions
 from upright.api.problems import ClientGone, Problem
-from upright.api.scheduler import Scheduler, Size
 from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess
-from upright.api.upload import Departure
 from upright.errors import BadOption
 from upright.options import FixOptions, Options
 
@@ -32,15 +31,13 @@ _ENTRIES = TypeAdapter(list[BatchEntry])
 
 
 def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Metrics) -> None:
-    opener = Opener(scheduler)
-
     async def one_photo(request: Request, plan: Plan[T]) -> T:
-        upload = upload_of(request.scope)
-        data = await upload.photo()
-        with upload.watching() as departure:
-            job = await opener.open(plan, data, departure)
-            if job.size != Size.SMALL:
-                upload.share.take_place(large_work=True)
+        transfer = transfer_of(request.scope)
+        data = await transfer.read_photo()
+        with transfer.watching() as departure:
+            job = await scheduler.plan(plan, data, departure)
+            if job.size != JobSize.SMALL:
+                transfer.mark_large()
             return await scheduler.run(job, departure)
 
     @app.post("/v1/analyze", **openapi.ANALYZE)
@@ -53,15 +50,15 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
     async def analyze_batch(request: Request) -> Response:
         """Analyse several photos. There is one entry per file, in order, even if some fail."""
         plan = partial(jobs.analyze, options=_options(request, Options))
-        upload = upload_of(request.scope)
-        parts = await upload.files()
-        upload.share.take_place(large_work=True)
-        turns = asyncio.Semaphore(scheduler.threads)  # Single photos never wait for a whole batch.
+        transfer = transfer_of(request.scope)
+        parts = await transfer.read_batch()
+        transfer.mark_large()
+        slots = asyncio.Semaphore(scheduler.threads)  # Single photos never wait for a whole batch.
 
         async def entry(part: Part, departure: Departure) -> BatchEntry:
             try:
-                async with turns:
-                    job = await opener.open(plan, part.content.getvalue(), departure)
+                async with slots:
+                    job = await scheduler.plan(plan, part.content.getvalue(), departure)
                     result = await scheduler.run(job, departure)
             except Exception as error:
                 problem = Problem.of(error)
@@ -70,7 +67,7 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
                 return BatchFailure(filename=part.filename, error=problem)
             return BatchSuccess(filename=part.filename, result=result)
 
-        with upload.watching() as departure:
+        with transfer.watching() as departure:
             entries = await asyncio.gather(*(entry(part, departure) for part in parts))
             if departure.done():
                 raise ClientGone

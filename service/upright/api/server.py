@@ -9,20 +9,22 @@ import signal
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import psutil
+import uvicorn
 from prometheus_client.multiprocess import mark_process_dead
 from starlette.types import ASGIApp
-from uvicorn import Config, Server
-from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
 from upright.api.logs import log_config
 from upright.api.metrics import SHARED_FOLDER_VARIABLE
-from upright.api.protocol import IgnoresUpgrades
 from upright.api.settings import Settings
 from upright.errors import UprightError
+
+_STARTUP_FAILURE = 3
+"""The exit status at which uvicorn stops, instead of starting the worker again."""
 
 
 def serve(
@@ -33,13 +35,16 @@ def serve(
 ) -> None:
     """Serve until SIGTERM or SIGINT. An argument left as None comes from `UPRIGHT_*`."""
     settings = Settings.read(host=host, port=port, workers=workers, model=model)
-    config = Config(
-        partial(_load, settings),
+    os.environ["UPRIGHT_WORKERS"] = str(settings.workers)  # For `load_worker`.
+    os.environ["UPRIGHT_MODEL"] = str(settings.model or "")
+    run = partial(
+        uvicorn.run,
+        f"{__name__}:{load_worker.__name__}",
         factory=True,
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
-        http=IgnoresUpgrades,
+        http="h11",  # httptools drops the body of a request that offers HTTP/2, as Java's do.
         ws="none",
         lifespan="off",
         log_config=log_config(settings.log_level),
@@ -53,61 +58,60 @@ def serve(
         # Uvicorn raises the signal again once it has drained. That is a clean exit.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sys.exit(0))
-        Server(config).run()
+        run()
         return
     with tempfile.TemporaryDirectory(prefix="upright-metrics-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
-        supervisor = _Supervisor(config, [config.bind_socket()])
-        supervisor.run()
-    if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
-        raise SystemExit(STARTUP_FAILURE)
+        run()
+        if Path(folder, "failed").exists():
+            raise SystemExit(_STARTUP_FAILURE)
 
 
-def _load(settings: Settings) -> ASGIApp:
-    # Imported here so that a supervisor never loads the numerical libraries.
+def load_worker() -> ASGIApp:
+    """Uvicorn calls this in each worker. A supervisor never loads the numerical libraries."""
+    settings, logger = Settings.read(), logging.getLogger("upright")
+    shared = Path(os.environ[SHARED_FOLDER_VARIABLE]) if settings.workers > 1 else None
+    if shared:
+        _forget_dead_workers(shared)
+        threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+
     import cv2
 
     from upright.analysis.analyzer import Analyzer
+    from upright.api.admission.memory import release_free_pages, unmap_large_blocks
     from upright.api.app import create_app
-    from upright.api.memory import give_back, unmap_large_blocks
 
-    if settings.workers > 1:
-        _stop_with_supervisor()
     unmap_large_blocks()
     cv2.setNumThreads(0)  # Photos are worked on side by side, one thread each.
     logging.captureWarnings(True)
-    logger = logging.getLogger("upright")
     try:
         analyzer = Analyzer(settings.model, settings.limits)
     except UprightError as error:
         logger.error("%s", error)
-        raise SystemExit(STARTUP_FAILURE) from None
+        if shared:
+            (shared / "failed").touch()
+        raise SystemExit(_STARTUP_FAILURE) from None
     fields = {"model": analyzer.model_id, "threads": settings.threads_per_worker}
     logger.info("Warming up; a first start also compiles the kernels", extra={"fields": fields})
     analyzer.warm_up()
-    give_back()
+    release_free_pages()
     app = create_app(settings, analyzer)
     gc.freeze()  # Later collections, which stop every thread, then skip all that is loaded.
     return app
 
 
+def _forget_dead_workers(shared: Path) -> None:
+    """Drop the gauges of the worker that this one replaces, or they would count for ever."""
+    for marker in shared.glob("*.pid"):
+        if not psutil.pid_exists(int(marker.stem)):
+            with suppress(FileNotFoundError):  # Another new worker was quicker.
+                marker.unlink()
+                mark_process_dead(marker.stem)  # type: ignore[no-untyped-call]
+    (shared / f"{os.getpid()}.pid").touch()
+
+
 def _stop_with_supervisor() -> None:
     """A supervisor that is killed cannot stop its workers, so each watches for its end."""
-
-    def watch(supervisor: multiprocessing.process.BaseProcess) -> None:
+    if supervisor := multiprocessing.parent_process():
         supervisor.join()
         os.kill(os.getpid(), signal.SIGTERM)
-
-    if supervisor := multiprocessing.parent_process():
-        threading.Thread(target=watch, args=(supervisor,), daemon=True).start()
-
-
-class _Supervisor(Multiprocess):
-    """Overrides a method that is not public: pyproject.toml bounds uvicorn's version."""
-
-    def keep_subprocess_alive(self) -> None:
-        """Also drop a dead worker's gauges, which would otherwise count for ever."""
-        before = {process.pid for process in self.processes}
-        super().keep_subprocess_alive()
-        for pid in before - {process.pid for process in self.processes}:
-            mark_process_dead(pid)  # type: ignore[no-untyped-call]

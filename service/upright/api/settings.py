@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from loky import cpu_count
 from pydantic import (
     BeforeValidator,
     ByteSize,
@@ -20,7 +19,7 @@ from upright.photo.source import Limits
 
 MIB = 1 << 20
 _PORT = 8000
-Size = Annotated[ByteSize, Field(gt=0)]
+_Bytes = Annotated[ByteSize, Field(gt=0)]
 
 
 def _port(value: object) -> object:
@@ -43,17 +42,17 @@ class Settings(BaseSettings):
     workers: PositiveInt = 1
     threads: PositiveInt | None = None
 
-    max_bytes: Size = ByteSize(Limits().max_bytes)
+    max_bytes: _Bytes = ByteSize(Limits().max_bytes)
     max_pixels: PositiveInt = Limits().max_pixels
     max_batch_files: PositiveInt = 100
-    max_batch_bytes: Size = ByteSize(Limits().max_bytes)
+    max_batch_bytes: _Bytes = ByteSize(Limits().max_bytes)
     stall_timeout: PositiveFloat = 10
     upload_timeout: PositiveFloat = 120
 
     max_requests: PositiveInt = 128
-    memory: Size | None = None
-    upload_memory: Size | None = None
-    decode_memory: Size | None = None
+    memory: _Bytes | None = None
+    upload_memory: _Bytes | None = None
+    decode_memory: _Bytes | None = None
 
     api_key: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
@@ -77,4 +76,6 @@ class Settings(BaseSettings):
     @property
     def threads_per_worker(self) -> int:
         """By default, a share of the CPUs that affinity and the container's quota allow."""
-        return self.threads or -(-int(cpu_count()) // self.workers)
+        import cv2  # Only in a worker: the supervisor and the health check stay light.
+
+        return self.threads or -(-cv2.getNumberOfCPUs() // self.workers)

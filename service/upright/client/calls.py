@@ -101,8 +101,8 @@ class Calls:
             return Card.model_validate_json(response.content, extra="ignore")
 
     @contextmanager
-    def reaching(self) -> Iterator[None]:
-        """Round the sending of a request."""
+    def sending(self) -> Iterator[None]:
+        """Wraps the sending of a request, to name the address that did not answer."""
         try:
             yield
         except httpx.RequestError as error:

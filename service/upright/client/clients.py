@@ -101,7 +101,7 @@ class Client(_Connected[httpx.Client]):
             if isinstance(step, Pause):
                 time.sleep(step.seconds)
             else:
-                with self._calls.reaching():
+                with self._calls.sending():
                     response = self._http.send(step)
         return step.value
 
@@ -148,7 +148,7 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
             if isinstance(step, Pause):
                 await asyncio.sleep(step.seconds)
             else:
-                with self._calls.reaching():
+                with self._calls.sending():
                     response = await self._http.send(step)
         return step.value
 

@@ -1,7 +1,7 @@
-"""Runs jobs on threads, within the memory for decoding, so that small never queues behind large.
+"""Runs jobs on threads, within the memory for decoding. No job queues behind a larger kind.
 
 Each size of job has a lane: its own queue, threads and reserve of memory. Beyond its reserve a
-lane draws on the memory that all share. A job waits in its queue, and so holds no thread.
+lane borrows from the memory that all share. A job that is waiting holds no thread.
 """
 
 import asyncio
@@ -14,20 +14,23 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from time import perf_counter
 from typing import Generic, TypeVar
 
-from upright.api.memory import give_back
+from upright.api.admission.capacity import SMALL_UPLOAD
+from upright.api.admission.memory import release_free_pages
+from upright.api.admission.transfer import Departure
 from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone
 from upright.api.settings import MIB
-from upright.api.upload import Departure
 from upright.errors import TooMuchMemory
+from upright.photo.containers import is_pdf
 
 T = TypeVar("T")
 
 
-class Size(IntEnum):
+class JobSize(IntEnum):
     SMALL = 0
     MEDIUM = 1
     LARGE = 2
@@ -38,7 +41,7 @@ class Job(Generic[T]):
     work: Callable[[], T]
     memory: int
     """An upper estimate of the bytes that `work` takes."""
-    size: Size
+    size: JobSize
 
     def run(self) -> T:
         """Do the work, once. The decoded photo is freed before its memory is lent to another."""
@@ -52,8 +55,12 @@ class Job(Generic[T]):
             raise
         finally:
             del self.work
-            if self.size == Size.LARGE:
-                give_back()
+            if self.size == JobSize.LARGE:
+                release_free_pages()
+
+
+Plan = Callable[[bytes], Job[T]]
+"""Reads a file's header, and says what the work on it will take."""
 
 
 @dataclass
@@ -68,7 +75,11 @@ class _Lane:
         return max(0, sum(self.running) + more - self.reserve)
 
 
-def _yield_the_cpu() -> None:
+def memory_for_pdf_process(data: bytes) -> int:
+    return 48 * MIB + 2 * len(data)
+
+
+def _lower_priority() -> None:
     """On Linux a thread has its own priority, which the codecs' threads inherit."""
     if sys.platform == "linux":
         with suppress(OSError):
@@ -81,31 +92,40 @@ class Scheduler:
         self._lanes = [
             _Lane(memory // 8, ThreadPoolExecutor(threads, "upright")),
             _Lane(memory // 8, ThreadPoolExecutor(threads, "upright")),
-            _Lane(0, ThreadPoolExecutor(threads, "upright", _yield_the_cpu)),
+            _Lane(0, ThreadPoolExecutor(threads, "upright", _lower_priority)),
         ]
+        self._openers = [ThreadPoolExecutor(threads, "upright") for _ in ("small", "large")]
         self._shared = memory - sum(lane.reserve for lane in self._lanes)
         self._depth = metrics.queue_depth
         self._waits = metrics.stages.labels("queue")
 
+    async def plan(self, plan: Plan[T], data: bytes, departure: Departure) -> Job[T]:
+        """Read the header off the event loop, where a small file never waits for a large one."""
+        if is_pdf(data):  # Opening one starts a process, and so is a job itself.
+            opening = Job(partial(plan, data), memory_for_pdf_process(data), JobSize.MEDIUM)
+            return await self.run(opening, departure)
+        opener = self._openers[len(data) > SMALL_UPLOAD]
+        return await asyncio.get_running_loop().run_in_executor(opener, plan, data)
+
     async def run(self, job: Job[T], departure: Departure) -> T:
-        """Run `job` in its turn, unless its client leaves first."""
+        """Run `job` once there is a thread and memory for it, unless its client leaves first."""
         lane, loop, queued = self._lane_for(job), asyncio.get_running_loop(), perf_counter()
-        turn: asyncio.Future[None] = loop.create_future()
-        lane.waiting.append((job.memory, turn))
+        ready: asyncio.Future[None] = loop.create_future()
+        lane.waiting.append((job.memory, ready))
         self._start_what_fits()
         try:
-            if not turn.done():
+            if not ready.done():
                 with self._depth.track_inprogress():
-                    await asyncio.wait((turn, departure), return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait((ready, departure), return_when=asyncio.FIRST_COMPLETED)
             if departure.done():
                 raise ClientGone
             self._waits.observe(perf_counter() - queued)
             return await loop.run_in_executor(lane.executor, job.run)
         finally:
-            if turn.done():
+            if ready.done():
                 lane.running.remove(job.memory)
             else:
-                lane.waiting.remove((job.memory, turn))
+                lane.waiting.remove((job.memory, ready))
             self._start_what_fits()
 
     def _lane_for(self, job: Job[T]) -> _Lane:
@@ -120,11 +140,11 @@ class Scheduler:
         return next(fitting, self._lanes[-1])
 
     def _start_what_fits(self) -> None:
-        """Larger jobs have first call on the shared memory, or smaller ones would starve them."""
+        """Larger jobs get the shared memory first, or smaller ones would starve them."""
         free = self._shared - sum(lane.borrowed() for lane in self._lanes)
         for lane in reversed(self._lanes):
             while lane.waiting and len(lane.running) < self.threads:
-                memory, turn = lane.waiting[0]
+                memory, ready = lane.waiting[0]
                 loan = lane.borrowed(memory) - lane.borrowed()
                 if loan > free:
                     free = 0
@@ -132,4 +152,4 @@ class Scheduler:
                 free -= loan
                 lane.waiting.popleft()
                 lane.running.append(memory)
-                turn.set_result(None)
+                ready.set_result(None)

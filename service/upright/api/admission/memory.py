@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
-from upright.api.capacity import KEPT_FOR_SMALL
+from upright.api.admission.capacity import KEPT_FOR_SMALL
 from upright.api.settings import MIB, Settings
 
 _UNCOUNTED = 48 * MIB
-"""Of each worker: connections, thread stacks, and codecs that load on first use."""
+"""A margin for each worker's connections, thread stacks, and codecs that load on first use."""
 _LEAST_ROOM = 128 * MIB
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -58,7 +58,7 @@ def container_memory(root: Path = Path("/")) -> int | None:
 
 
 def unmap_large_blocks() -> None:
-    """Have freed pictures go back to the system.
+    """Make freed pictures go back to the system.
 
     Left alone, glibc raises both thresholds as large blocks are freed, and then every thread
     keeps the most that it ever used.
@@ -68,7 +68,7 @@ def unmap_large_blocks() -> None:
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 8 * MIB)
 
 
-def give_back() -> None:
-    """Return the free pages between blocks too, which codecs leave behind."""
+def release_free_pages() -> None:
+    """Return to the system the free pages between blocks, which codecs leave behind."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
