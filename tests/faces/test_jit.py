@@ -10,25 +10,31 @@ import sys
 import pytest
 from llvmlite.binding import get_host_cpu_features
 
-from upright.faces.jit.portable import LEVELS, SWITCH, level_settings
+from upright.jit.target import LEVELS, SWITCH, level_settings
 
 KERNEL = """
 import json
 import numpy as np
-from upright.faces.jit.simd import LANES, add, distance, kernel, load, multiply, spread, store
+from upright.jit import kernel
+from upright.jit.simd import LANES, add, distance, load, multiply, spread, store
 import numba
+
+@kernel
+def mix_at(a, b, at):
+    x, y = load(a, at, LANES), load(b, at, LANES)
+    return add(distance(x, y), multiply(x, spread(a, 2, LANES)))
 
 @kernel
 def mix(a, b, out):
     for at in range(0, len(out), LANES):
-        x, y = load(a, at, LANES), load(b, at, LANES)
-        store(out, at, add(distance(x, y), multiply(x, spread(a, 2, LANES))))
+        store(out, at, mix_at(a, b, at))
 
 def run():
     a, b = np.arange(32, dtype=np.float32), np.arange(32, dtype=np.uint8)[::-1].copy()
     mix(a, b, out := np.empty_like(a))
     assert np.array_equal(out, abs(a - b) + 2 * a)
-    print(json.dumps({"compiled": bool(mix.stats.cache_misses), "cpu": numba.config.CPU_NAME}))
+    compiled = bool(mix.dispatcher.stats.cache_misses)
+    print(json.dumps({"compiled": compiled, "cpu": numba.config.CPU_NAME}))
 """
 
 
@@ -58,8 +64,9 @@ class Installation:
         if os.geteuid() == 0 and not shutil.which("setpriv"):
             pytest.skip("needs setpriv, or an ordinary account")
         self.read_only = True
-        for folder in (*self.folder.glob("__pycache__"), self.folder):
+        for folder in self.folder.glob("__pycache__/**/"):
             folder.chmod(0o555)
+        self.folder.chmod(0o555)
 
 
 @pytest.fixture
@@ -85,6 +92,34 @@ def test_a_temporary_folder_that_others_can_write_is_not_used(installed):
     assert not any(shared.iterdir())
 
 
+@pytest.mark.parametrize(("suffix", "length"), [("nbi", 0), ("nbc", 100)])
+def test_a_damaged_cache_costs_only_time_and_is_written_again(installed, suffix, length):
+    installed.run()
+    (file,) = installed.folder.glob(f"__pycache__/*/*.{suffix}")
+    os.truncate(file, length)
+    assert installed.run()["compiled"]
+    installed.run()
+    assert file.stat().st_size > length
+
+
+def test_a_full_disk_costs_only_time(installed):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10));"
+    assert installed.run(f"import sample; {limit} sample.run()")["compiled"]
+    assert not list(installed.folder.rglob("*.nbc"))
+
+
+def test_numbas_cache_folder_comes_first_and_other_functions_are_cached_as_usual(installed):
+    (installed.folder / "host.py").write_text("import numba\nf = numba.njit(cache=True)(lambda: 1)")
+    chosen = installed.folder / "chosen"
+    installed.run("import sample; sample.run(); import host; host.f()", {"NUMBA_CACHE_DIR": chosen})
+    places = {file.name.split(".")[0]: file.parts[-3] for file in installed.folder.rglob("*.nbc")}
+    assert places == {"sample": "upright", "host": "chosen"}
+
+
+def test_declaring_a_kernel_does_not_import_numba(installed):
+    installed.run("import sys, upright.jit as j; j.kernel(len); assert 'numba' not in sys.modules")
+
+
 def test_portable_kernels_load_from_a_read_only_image_at_every_level(installed):
     installed.run(
         "from numba import float32, uint8; from upright.precompile import compile_portably;"
@@ -96,6 +131,8 @@ def test_portable_kernels_load_from_a_read_only_image_at_every_level(installed):
     assert installed.run(env={SWITCH: "1"}) == {"compiled": False, "cpu": best}
     for level in lower:
         assert installed.run(env=level_settings(level)) == {"compiled": False, "cpu": level}
+    for compiled in (True, False):  # The image has no kernels for this exact CPU.
+        assert installed.run()["compiled"] == compiled
 
 
 def test_precompiling_misses_no_kernel_that_photos_need(portrait, tmp_path):

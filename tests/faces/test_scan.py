@@ -88,7 +88,7 @@ def test_the_memo_mask_has_283_pixels_and_is_symmetric():
 def test_a_cpu_without_wide_vectors_gives_the_same_answer(analyzer, portrait, tmp_path):
     portrait.save(path := tmp_path / "portrait.png")
     script = (
-        "import sys, upright; from upright.faces.jit.simd import LANES; assert LANES == 8;"
+        "import sys, upright; from upright.jit.simd import LANES; assert LANES == 8;"
         "print(upright.analyze(sys.argv[1]).model_dump_json())"
     )
     environment = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}

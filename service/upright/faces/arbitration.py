@@ -3,7 +3,7 @@
 import numpy as np
 
 from upright.arrays import Floats, Ints
-from upright.faces.jit.simd import kernel
+from upright.jit import kernel
 
 _GRID = 24
 

@@ -15,9 +15,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
-from upright.faces.jit.matmul import COLUMNS, ROWS, matmul
-from upright.faces.jit.simd import LANES, add, aligned, distance, kernel, load, store, zeros
 from upright.faces.pyramid import Pyramid, Window
+from upright.jit import kernel
+from upright.jit.matmul import COLUMNS, ROWS, matmul
+from upright.jit.simd import LANES, add, aligned, distance, load, store, zeros
 from upright.model.svm_weights import SvmWeights
 
 _CELL, _CELLS, _CHANNELS = 3, 8, 3

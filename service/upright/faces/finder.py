@@ -11,10 +11,10 @@ from upright.errors import BadOption
 from upright.faces.arbitration import arbitrate
 from upright.faces.detections import Detections
 from upright.faces.detector import Detector
-from upright.faces.jit.simd import kernel
 from upright.faces.refiner import Refiner
 from upright.faces.scanner import SCANNERS
 from upright.faces.verifier import Verifier
+from upright.jit import kernel
 from upright.model.card import Sigmoid
 from upright.model.folder import REFINER, VERIFIER, Model
 from upright.model.runtime import Network

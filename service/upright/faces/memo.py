@@ -10,8 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
-from upright.faces.jit.simd import kernel
 from upright.faces.pyramid import Pyramid, Window
+from upright.jit import kernel
 from upright.model.svm_weights import SvmWeights
 
 SIDE, _SIZE, _PATCH = 19, 283, 31

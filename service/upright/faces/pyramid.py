@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
-from upright.faces.jit.simd import kernel
+from upright.jit import kernel
 from upright.photo.resample import resize
 
 FACE_WIDTH, FACE_HEIGHT = 0.88, 1.14

@@ -7,8 +7,8 @@ import numpy as np
 from upright.arrays import Floats, Pixels, Points
 from upright.faces.crops import cut_squares
 from upright.faces.detections import Detections, boxes_around, centres
-from upright.faces.jit.simd import kernel
 from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH
+from upright.jit import kernel
 from upright.model.runtime import Network
 from upright.photo.resample import to_rgb
 

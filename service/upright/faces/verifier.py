@@ -3,7 +3,7 @@
 import numpy as np
 
 from upright.arrays import Floats, Pixels
-from upright.faces.jit.simd import kernel
+from upright.jit import kernel
 from upright.model.runtime import Network
 
 _HALF = 16

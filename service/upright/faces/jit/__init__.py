@@ -1,1 +1,0 @@
-"""The compiler's plumbing: vector registers, a matrix product and the kernel cache."""

@@ -1,4 +1,4 @@
-"""Kernels that are compiled on one machine and run on another, as in a container image.
+"""Chooses the CPU that kernels are compiled for.
 
 Numba caches machine code for the exact CPU that compiled it, and compiles again on any other.
 With UPRIGHT_PORTABLE_KERNELS=1 the kernels target the best standard level that the CPU supports.
@@ -23,6 +23,7 @@ def level_settings(level: str) -> dict[str, str]:
 
 
 def choose_target() -> None:
+    """Call this before Numba is imported, because it reads its settings then."""
     if os.environ.get(SWITCH) != "1":
         return
     from llvmlite.binding import get_host_cpu_features
@@ -30,3 +31,11 @@ def choose_target() -> None:
     present = get_host_cpu_features()
     level = next(name for name, needs in LEVELS.items() if all(map(present.get, needs)))
     os.environ.update(level_settings(level))
+
+
+def has_avx512() -> bool:
+    from llvmlite.binding import get_host_cpu_features
+    from numba import config
+
+    features = config.CPU_FEATURES  # type: ignore[attr-defined]
+    return "+avx512f" in (get_host_cpu_features().flatten() if features is None else features)

@@ -1,7 +1,8 @@
 """The one matrix product behind both SVM layers."""
 
 from upright.arrays import Floats, Ints
-from upright.faces.jit.simd import WIDE, add, kernel, load, multiply, spread, store, zeros
+from upright.jit import kernel
+from upright.jit.simd import WIDE, add, load, multiply, spread, store, zeros
 
 ROWS = 4
 COLUMNS = WIDE
