@@ -1,5 +1,6 @@
 import io
 import struct
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -47,7 +48,7 @@ def frames(data):
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 @pytest.mark.parametrize("name", FORMS)
-def test_every_form_is_turned_without_loss(name, degrees):
+def test_every_form_is_rotated_without_loss(name, degrees):
     fixed, method, _ = correct(sample(name), degrees)
     assert method == ("lossless" if name.startswith(("webp", "gif", "bmp", "ppm")) else "tag")
     expected = clockwise(shown_by_pillow(sample(name)), degrees)
@@ -56,7 +57,7 @@ def test_every_form_is_turned_without_loss(name, degrees):
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_turned_pixels_need_no_tag(name):
+def test_rotated_pixels_need_no_tag(name):
     fixed, method, _ = correct(sample(name), 90, "pixels")
     lossy = name.startswith(LOSSY)
     assert method == ("reencoded" if lossy else "lossless")
@@ -67,7 +68,7 @@ def test_turned_pixels_need_no_tag(name):
 
 @pytest.mark.parametrize("tag", range(1, 9))
 @pytest.mark.parametrize("format", TAGGED)
-def test_a_turn_composes_with_every_tag(format, tag):
+def test_a_rotation_composes_with_every_tag(format, tag):
     data = tagged(format, tag)
     for degrees in (90, 180, 270):
         fixed = correct(data, degrees).data
@@ -103,7 +104,7 @@ def test_an_existing_tag_changes_by_one_byte_and_can_be_changed_back(format):
 
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("name", ["webp-animated", "gif-animated", "png-animated"])
-def test_every_frame_of_an_animation_turns_and_keeps_its_time(name, mode):
+def test_every_frame_of_an_animation_rotates_and_keeps_its_time(name, mode):
     fixed, method, _ = correct(sample(name), 270, mode)
     before, after = frames(sample(name)), frames(fixed)
     assert [time for _, time in after] == [5000, 60, 70]
@@ -150,7 +151,7 @@ def test_other_heic_pictures_stay_and_the_thumbnail_turns():
 
 
 @pytest.mark.parametrize("format", ["AVIF", "HEIF", "WEBP"])
-def test_alpha_turns_with_the_picture(format):
+def test_alpha_rotates_with_the_picture(format):
     image = PICTURE.resize((64, 48))
     image.putalpha(Image.linear_gradient("L").resize(image.size))
     data = encode(image, format)
@@ -261,11 +262,11 @@ def test_all_frames_count_towards_the_limit_on_pixels(name):
     [
         lambda data, tag: data,
         lambda data, tag: data[:99],
-        lambda data, tag: encode(PICTURE.rotate(180), exif=exif_block(tag.exif)),
+        lambda data, tags: encode(PICTURE.rotate(180), exif=exif_block(tags[0].exif)),
     ],
 )
 def test_a_result_that_does_not_read_back_is_never_returned(monkeypatch, faulty):
-    monkeypatch.setattr(jpeg, "retag", faulty)
+    monkeypatch.setattr(jpeg, "CODEC", replace(jpeg.CODEC, set_orientation=faulty))
     with pytest.raises(errors.CannotCorrect, match="read back"):
         correct(sample("jpeg"), 180)
 
@@ -273,7 +274,7 @@ def test_a_result_that_does_not_read_back_is_never_returned(monkeypatch, faulty)
 def test_a_tag_that_only_our_own_parser_sees_is_never_returned(monkeypatch):
     obscure = encode(PICTURE, xmp=(XMP % 3).replace(b'="3"', b" = '3'"))
     assert open_photo(obscure).exif_orientation == 3
-    monkeypatch.setattr(jpeg, "retag", lambda *_: obscure)
+    monkeypatch.setattr(jpeg, "CODEC", replace(jpeg.CODEC, set_orientation=lambda *_: obscure))
     with pytest.raises(errors.CannotCorrect, match="read back"):
         correct(encode(PICTURE), 180)
 

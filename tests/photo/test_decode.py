@@ -31,6 +31,7 @@ from tests.photo.samples import (
 from tests.support import encode
 from upright import errors
 from upright.photo.decode import Limits, open_photo
+from upright.photo.format import format_of
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -282,3 +283,26 @@ def test_memory_stays_within_the_estimate(tmp_path, mode, size, format, options,
     output = subprocess.check_output([sys.executable, "-c", MEASURE, tmp_path / "large"])
     used, estimate = map(int, output.split())
     assert used < estimate < most
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_the_format_is_told_from_the_first_bytes(name):
+    found = format_of(sample(name)[:1024])
+    assert found is open_photo(sample(name)).file_format
+    assert Image.registered_extensions()[found.suffixes[0]] == found.name
+
+
+@pytest.mark.parametrize("size", [(61, 43), (3, 200), (1, 70)])
+@pytest.mark.parametrize("side", [1, 15, 30, 200])
+def test_stray_bytes_in_a_jpeg_change_nothing_and_print_nothing(capfd, size, side):
+    data = encode(PICTURE.resize(size))
+    clean, odd = (open_photo(d).pixels(side) for d in (data, data[:-2] + b"x" * 99 + data[-2:]))
+    assert difference(clean, odd) <= (0 if min(size) >= 8 else 30)
+    assert capfd.readouterr().err == ""
+
+
+def test_the_camera_is_named_by_its_make_and_model():
+    exif = Image.Exif()
+    exif.update({271: "Maker ", 272: "Model 5"})
+    assert open_photo(encode(PICTURE, exif=exif)).camera == "Maker Model 5"
+    assert open_photo(encode(PICTURE)).camera == ""

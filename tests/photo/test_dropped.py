@@ -113,7 +113,7 @@ def signed(picture, format):
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG"])
-def test_content_credentials_yield_only_to_a_chosen_turn(analyzer, portrait, format):
+def test_content_credentials_yield_only_to_a_chosen_rotation(analyzer, portrait, format):
     assert analyzer.fix(signed(portrait, format)).method == "unchanged"
     data = signed(turned(portrait, 90), format)
     with pytest.raises(errors.Signed, match=r"Content Credentials.*rotate_clockwise"):
@@ -122,8 +122,8 @@ def test_content_credentials_yield_only_to_a_chosen_turn(analyzer, portrait, for
     assert (fixed.method, fixed.dropped) == ("tag", ("valid Content Credentials",))
 
 
-def test_too_many_frames_are_refused_before_any_is_turned(monkeypatch):
-    monkeypatch.setattr(gif, "_turned_frame", None)
+def test_too_many_frames_are_refused_before_any_is_rotated(monkeypatch):
+    monkeypatch.setattr(gif, "_transformed_frame", None)
     frame = b",\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"
     with pytest.raises(errors.TooManyPixels, match="4000 frames"):
         correct(b"GIF89a\xf4\1\xf4\1\x80\0\0" + bytes(6) + frame * 4000 + b";", 90)

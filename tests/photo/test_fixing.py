@@ -52,7 +52,7 @@ def test_fixing_twice_equals_fixing_once(analyzer, head, name, mode):
     assert (twice.data, twice.method, twice.rotate_clockwise) == (once.data, "unchanged", 0)
 
 
-def test_at_most_three_upright_photos_in_two_thousand_are_turned(analyzer, shared):
+def test_at_most_three_upright_photos_in_two_thousand_are_rotated(analyzer, shared):
     paths = [p for name in ("everyday", "fddb") for p in (shared / "data" / name).rglob("*.jpg")]
     wrong = [path for path in paths if analyzer.fix(path).method != "unchanged"]
     assert len(paths) > 2000
@@ -66,7 +66,7 @@ def test_an_undecided_photo_comes_back_byte_for_byte(analyzer, head):
 
 
 @pytest.mark.parametrize("degrees", [0, 90, "180"])
-def test_a_chosen_turn_overrules_the_verdict(analyzer, head, degrees):
+def test_a_chosen_rotation_overrules_the_verdict(analyzer, head, degrees):
     fixed = analyzer.fix(
         encode(turned(head, 270), "PNG"), rotate_clockwise=degrees, min_confidence=0.8
     )

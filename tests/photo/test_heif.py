@@ -86,7 +86,7 @@ def test_a_preview_that_cannot_be_checked_or_read_is_not_used(decoded):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_mutated_phone_file_is_turned_or_refused_with_one_of_our_errors(capfd):
+def test_a_mutated_phone_file_is_rotated_or_refused_with_one_of_our_errors(capfd):
     random, turned = np.random.default_rng(0), 0
     for _ in range(60):
         with suppress(UprightError):
@@ -121,7 +121,7 @@ def hdr_boxes(tone_map_properties):
 
 
 @pytest.mark.parametrize("maker", ["Apple", "libavif"])
-def test_the_hdr_picture_is_not_turned_twice(maker):
+def test_the_hdr_picture_is_not_rotated_twice(maker):
     data = hdr_boxes([1, 0x83] if maker == "Apple" else [1])
     for quarters in (1, 2, 3, 0):
         data = heif_rotation.rotated(find_meta(data), Orientation(quarters))

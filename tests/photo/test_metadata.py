@@ -9,9 +9,9 @@ from PIL import Image
 from tests.photo.samples import PICTURE, TAGGED, XMP
 from tests.support import encode
 from upright.photo.decode import open_photo
+from upright.photo.description import Description, read_description
 from upright.photo.formats import exif
-from upright.photo.metadata import Description, Metadata
-from upright.photo.packet import Packet
+from upright.photo.xmp import XmpPacket
 
 EXPOSURE = {33434: 0.01, 33437: 2.8}
 
@@ -56,6 +56,6 @@ def test_iptc_is_read_in_either_encoding():
 @given(st.sampled_from([b"", b"\x1c\2\x78\0\4", b"8BIM\4\4"]), st.binary(), st.binary())
 def test_any_description_fits_in_a_packet(head, iptc, text):
     first = exif.directory(block({270: text, 40091: text}, {37510: b"UNICODE\0" + text})[6:])
-    packet = Packet(b"")
-    packet.add_description(Metadata(first, iptc=head + iptc).description)
-    assert Packet(packet.to_bytes()).orientation is None
+    packet = XmpPacket(b"")
+    packet.add_description(read_description(first, head + iptc))
+    assert XmpPacket(packet.to_bytes()).orientation is None

@@ -93,7 +93,7 @@ UNCLEAR = DISPUTED | {
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("degrees", [0, 90])
 @pytest.mark.parametrize("name", UNCLEAR)
-def test_after_a_chosen_turn_every_program_agrees(tmp_path, name, degrees, mode):
+def test_after_a_chosen_rotation_every_program_agrees(tmp_path, name, degrees, mode):
     assert difference(shown(UNCLEAR[name]), PICTURE) < 6
     assert difference(shown(Image.open(io.BytesIO(UNCLEAR[name]))), PICTURE) < 6
     fixed, expected = correct(UNCLEAR[name], degrees, mode).data, clockwise(PICTURE, degrees)

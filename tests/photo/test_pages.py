@@ -21,7 +21,7 @@ from tests.support import encode, turned
 from upright import errors
 from upright.photo.correct import correct
 from upright.photo.decode import Limits, open_photo
-from upright.photo.formats import pdf
+from upright.photo.formats import pdf, pdf_process
 
 PAGES = [PICTURE, PICTURE.convert("L").resize((30, 50)), PICTURE.rotate(90, expand=True)]
 
@@ -56,7 +56,7 @@ turns = st.lists(st.sampled_from([0, 90, 180, 270]), min_size=3, max_size=3)
 @given(
     st.lists(st.tuples(turns, st.sampled_from(["lossless", "pixels"])), max_size=3), st.booleans()
 )
-def test_the_turns_of_each_tiff_page_add_up(steps, compressed):
+def test_the_rotations_of_each_tiff_page_add_up(steps, compressed):
     data = document("TIFF", compression="tiff_lzw" if compressed else None)
     for step in steps:
         data = correct(data, *step).data
@@ -78,7 +78,7 @@ def pyramid(kind):
 
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("kind", ["chained", "nested", "unmarked"])
-def test_every_level_of_a_pyramid_turns_with_its_page(kind, mode):
+def test_every_level_of_a_pyramid_rotates_with_its_page(kind, mode):
     data, levels = pyramid(kind)
     assert open_photo(data).page_count == 2
     file = tifffile.TiffFile(io.BytesIO(correct(data, [90, 180], mode).data))
@@ -92,7 +92,7 @@ def test_every_level_of_a_pyramid_turns_with_its_page(kind, mode):
         assert np.array_equal(level.asarray(), expected)
 
 
-def test_libvips_reads_its_own_pyramid_turned(tmp_path):
+def test_libvips_reads_its_own_pyramid_rotated(tmp_path):
     PICTURE.resize((600, 400)).save(tmp_path / "plain.png")
     path, vips = tmp_path / "pyramid.tif", program("vips")
     options = "[pyramid,tile,compression=jpeg,Q=85]"
@@ -271,3 +271,10 @@ def test_memory_does_not_grow_with_the_pages(format):
         page.pixels(800)
         used.append(sum(process.memory_info().rss for process in (own, *readers())))
     assert used[-1] - used[4] < 20e6
+
+
+def test_a_pdf_that_does_not_read_back_is_never_returned(monkeypatch):
+    data = document("PDF")
+    monkeypatch.setattr(pikepdf.Pdf, "save", lambda _, file, **options: file.write(data))
+    with pytest.raises(pdf_process.Refused, match="changed"):
+        pdf_process.Document(data).rotated({0: 1})

@@ -16,7 +16,7 @@ from upright.photo.correct import correct
 from upright.photo.decode import Limits, open_photo
 from upright.photo.formats import exif
 from upright.photo.orientation import Orientation
-from upright.photo.transpose import pack_rows, turn_array, turn_image, unpack_rows
+from upright.photo.transpose import pack_rows, transpose_image, turn_array, unpack_rows
 
 tags = st.integers(1, 8)
 sides = st.integers(1, 19)
@@ -50,16 +50,16 @@ def test_any_block_is_unreadable_or_takes_a_tag(head, rest, tag):
     block = head + rest
     if exif.directory(block):
         assert exif.orientation(exif.with_orientation(block, tag)) == tag
-        assert len(exif.for_turned_pixels(block, Orientation(1), (70000, 2))) == len(block)
+        assert len(exif.transformed(block, Orientation(1), (70000, 2))) == len(block)
     else:
         assert exif.orientation(block) is None
 
 
 @given(sides, sides, tags)
-def test_images_and_arrays_turn_alike(width, height, tag):
+def test_images_and_arrays_rotation_alike(width, height, tag):
     pixels, turn = noise(width, height), Orientation.from_exif(tag)
     assert np.array_equal(turn_array(pixels, turn), turn.apply(pixels))
-    assert np.array_equal(turn_image(Image.fromarray(pixels), turn), turn.apply(pixels))
+    assert np.array_equal(transpose_image(Image.fromarray(pixels), turn), turn.apply(pixels))
 
 
 @given(sides, sides, st.sampled_from([1, 2, 4, 8]))
@@ -76,7 +76,7 @@ def test_packing_rows_can_be_undone(width, height, bits):
     sides,
     st.lists(st.tuples(st.sampled_from([90, 180, 270]), st.sampled_from(["lossless", "pixels"]))),
 )
-def test_turns_add_up_at_any_size(format, mode, width, height, steps):
+def test_rotates_add_up_at_any_size(format, mode, width, height, steps):
     data = fixed = encode(Image.fromarray(noise(width, height)).convert(mode), format)
     for step in steps[:3]:
         fixed = correct(fixed, *step).data
@@ -86,7 +86,7 @@ def test_turns_add_up_at_any_size(format, mode, width, height, steps):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", [*FORMS, *TAGGED])
-def test_a_mutated_file_is_turned_or_refused_with_one_of_our_errors(name, capfd):
+def test_a_mutated_file_is_rotated_or_refused_with_one_of_our_errors(name, capfd):
     original = sample(name) if name in FORMS else tagged(name, 5)
     random, limits = np.random.default_rng(0), Limits(max_pixels=100_000)
     turned = 0

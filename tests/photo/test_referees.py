@@ -63,7 +63,7 @@ def chromium_shows(folder, files):
     return [np.asarray(Image.open(io.BytesIO(base64.b64decode(d))).convert("RGB")) for d in drawn]
 
 
-def test_chromium_shows_every_correction_turned(tmp_path):
+def test_chromium_shows_every_correction_rotated(tmp_path):
     sources = {name: sample(name) for name in FORMS if not name.startswith(("tiff", "ppm", "heif"))}
     del sources["png-12-of-16-bits"]  # Browsers show it nearly black.
     for format in ("JPEG", "PNG", "WEBP", "AVIF"):

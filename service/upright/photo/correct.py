@@ -1,4 +1,4 @@
-"""Corrects a photo file: by its tag where viewers obey one, otherwise by turning its pixels."""
+"""Corrects a photo file: by its tag where viewers obey one, otherwise by rotating its pixels."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from upright.errors import BadOption, CannotCorrect, Signed, UnsupportedFormat
 from upright.options import FixOptions, Mode
-from upright.photo.containers import container_of, reporting_damage
+from upright.photo.damage import reporting_damage
 from upright.photo.decode import Photo, open_photo
+from upright.photo.format import Format
 from upright.photo.orientation import Orientation
 from upright.photo.read_back import reads_back
 from upright.photo.source import DEFAULT_LIMITS, Limits
-from upright.result import DEGREES, Degrees, Fixed, Method, Result
+from upright.result import DEGREES, Fixed, Method, Result
 
-_LOSSY = frozenset({"JPEG", "AVIF", "HEIF"})
+Change = Orientation | int | None
+"""What to do to a page as displayed: a transform, degrees clockwise, or None for no verdict."""
 
 
 class Corrected(NamedTuple):
@@ -23,106 +25,97 @@ class Corrected(NamedTuple):
 
 
 def fix_photo(photo: Photo, result: Result, options: FixOptions, limits: Limits) -> Fixed:
-    """Turn each page as `result` advises, or as the option `rotate_clockwise` says."""
-    if (chosen := options.rotate_clockwise) is not None:
-        turns = _for_each_page(photo, chosen)
-        data, method, dropped = correct(photo, turns, options.mode, limits)
-        return Fixed(data, method, result, turns[0], dropped)
+    """Rotate each page as `result` advises, or as the option `rotate_clockwise` says."""
+    chosen = options.rotate_clockwise
     advice = [page.rotate_clockwise for page in result.pages or [result]]
-    turns = [degrees or 0 for degrees in advice]
-    needed = _totals(photo, turns, options.mode, restate=False)
-    if needed and photo.has_credentials:
-        raise Signed(
-            "The photo is signed with Content Credentials, which any change would invalidate. "
-            "To turn it all the same, choose the turn with rotate_clockwise."
-        )
-    if advice == [0] and photo.stored.metadata.is_disputed and not photo.has_credentials:
-        needed = _totals(photo, turns, options.mode, restate=True)
-    data, method, dropped = _corrected(photo, needed, options.mode, limits)
-    return Fixed(data, method, result, turns[0], dropped)
+    degrees = advice if chosen is None else chosen
+    fixed = correct(photo, degrees, options.mode, limits, chosen=chosen is not None)
+    first = degrees if isinstance(degrees, int) else degrees[0] or 0
+    return Fixed(fixed.data, fixed.method, result, DEGREES[first // 90], fixed.dropped)
 
 
 def correct(
     source: bytes | Photo,
-    degrees: int | Sequence[int],
+    changes: Change | Sequence[Change],
     mode: Mode = "lossless",
     limits: Limits = DEFAULT_LIMITS,
+    *,
+    chosen: bool = True,
 ) -> Corrected:
-    """Make a chosen turn: `degrees` clockwise of the picture as displayed, or of each page.
+    """Apply one change to every page, or one to each. `mode="pixels"` also works in any tag.
 
-    Even at 0 degrees, an orientation that some viewers miss is stated so that all obey it, and
-    with `mode="pixels"` a tag is worked in.
+    Changes that a person has `chosen` are made despite Content Credentials, and even at 0 degrees
+    they restate an orientation that some viewers miss. A verdict of 0 only repairs a faulty tag.
     """
     if mode not in ("lossless", "pixels"):
         raise BadOption("A mode is lossless or pixels.")
     photo = source if isinstance(source, Photo) else open_photo(source, limits)
-    totals = _totals(photo, _for_each_page(photo, degrees), mode, restate=True)
-    return _corrected(photo, totals, mode, limits)
+    if photo.data is None or photo.file_format is None:
+        raise UnsupportedFormat("A photo file is needed, not a picture in memory. Pass its bytes.")
+    transforms = {}
+    for index, change in enumerate(_for_each_page(photo, changes)):
+        metadata = (page := photo.page(index)).stored.metadata
+        if chosen:
+            restate = metadata.is_disputed or metadata.is_missed_by_browsers
+        else:
+            restate = metadata.is_disputed and not (photo.has_pages or photo.has_credentials)
+        tag = Orientation.from_exif(page.exif_orientation)
+        if (change and (change.exif != 1 or restate)) or (mode == "pixels" and tag.exif != 1):
+            transforms[index] = tag.then(change or Orientation())
+    if not transforms:
+        return Corrected(photo.data, "unchanged")
+    if photo.has_credentials and not chosen:
+        raise Signed(
+            "The photo is signed with Content Credentials, which any change would invalidate. "
+            "To turn it all the same, choose the turn with rotate_clockwise."
+        )
+    return _verified(photo, photo.file_format, photo.data, transforms, mode, limits)
 
 
-def _for_each_page(photo: Photo, degrees: int | Sequence[int]) -> list[Degrees]:
-    turns = list(degrees) if isinstance(degrees, Sequence) else [degrees] * photo.page_count
-    if len(turns) != photo.page_count:
+def _for_each_page(photo: Photo, changes: Change | Sequence[Change]) -> list[Orientation | None]:
+    each = changes if isinstance(changes, Sequence) else [changes] * photo.page_count
+    if len(each) != photo.page_count:
         raise BadOption(
-            f"rotate_clockwise has {len(turns)} turns for {photo.page_count} pages. "
+            f"rotate_clockwise has {len(each)} turns for {photo.page_count} pages. "
             "Give one turn for all pages, or one for each."
         )
-    if any(turn not in DEGREES for turn in turns):
+    if not all(isinstance(change, Orientation | None) or change in DEGREES for change in each):
         raise BadOption("A turn is 0, 90, 180 or 270 degrees.")
-    return [DEGREES[turn // 90] for turn in turns]
+    return [c if isinstance(c, Orientation | None) else Orientation.clockwise(c) for c in each]
 
 
-def _totals(
-    photo: Photo, turns: Sequence[int], mode: Mode, *, restate: bool
-) -> dict[int, Orientation]:
-    """For each page that must change, the turn from its stored pixels to the right picture."""
-    totals = {}
-    for index, degrees in enumerate(turns):
-        page = photo.page(index)
-        tag, metadata = Orientation.from_exif(page.exif_orientation), page.stored.metadata
-        unclear = metadata.is_disputed or metadata.is_missed_by_browsers
-        if degrees or (mode == "pixels" and tag.exif != 1) or (restate and unclear):
-            totals[index] = tag.then(Orientation.clockwise(degrees))
-    return totals
-
-
-def _corrected(
-    photo: Photo, totals: Mapping[int, Orientation], mode: Mode, limits: Limits
+def _verified(
+    photo: Photo,
+    file_format: Format,
+    data: bytes,
+    transforms: Mapping[int, Orientation],
+    mode: Mode,
+    limits: Limits,
 ) -> Corrected:
-    if (data := photo.data) is None:
-        raise UnsupportedFormat("A photo file is needed, not a picture in memory. Pass its bytes.")
-    if not totals:
-        return Corrected(data, "unchanged")
-    container = container_of(data)
-    if photo.format == "PDF":
-        return Corrected(container.rotated(data, totals), "tag")
+    """Write the file and read it back. `transforms` start from each page's stored pixels."""
+    codec, corrected = file_format.codec, None
+    if file_format.is_document:  # Its child process reads the result back.
+        return Corrected(codec.transform_pixels(data, transforms), "tag")
     if not photo.has_pages:
         photo.check()
+    method: Method = "tag"
     with reporting_damage():
-        corrected, method = _rewritten(photo, data, totals, mode, limits)
-        if not reads_back(corrected, photo, totals, method, limits):
+        if codec.set_orientation and mode == "lossless":
+            corrected = codec.set_orientation(data, transforms)
+        elif codec.set_orientation and set(transforms.values()) == {Orientation()}:
+            with suppress(CannotCorrect):  # The stored pixels are right, and only the tag is not.
+                corrected = codec.set_orientation(data, transforms)
+        if corrected is None:
+            limits.check_pixels(photo.width, photo.height, photo.frame_count)
+            corrected = codec.transform_pixels(data, transforms)
+            method = "reencoded" if file_format.is_lossy else "lossless"
+        if not reads_back(corrected, photo, transforms, method, limits):
             remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
             raise CannotCorrect(
                 f"The corrected {photo.format} file did not read back as the turned picture, "
                 f"so it was discarded. {remedy}"
             )
         dropped = {"valid Content Credentials"} if photo.has_credentials else set()
-        if method != "tag" and hasattr(container, "extras"):
-            dropped |= container.extras(data) - container.extras(corrected)
+        if method != "tag":
+            dropped |= codec.extras(data) - codec.extras(corrected)
     return Corrected(corrected, method, tuple(sorted(dropped)))
-
-
-def _rewritten(
-    photo: Photo, data: bytes, totals: Mapping[int, Orientation], mode: Mode, limits: Limits
-) -> tuple[bytes, Method]:
-    container = container_of(data)
-    total = totals if photo.format == "TIFF" else totals[0]
-    if hasattr(container, "retag"):
-        if mode == "lossless":
-            return container.retag(data, total), "tag"
-        if set(totals.values()) == {Orientation()}:  # The stored pixels are right already.
-            with suppress(CannotCorrect):
-                return container.retag(data, total), "tag"
-    limits.check_pixels(photo.width, photo.height, photo.frame_count)
-    method: Method = "reencoded" if photo.format in _LOSSY else "lossless"
-    return container.turn_pixels(data, total), method

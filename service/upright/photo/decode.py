@@ -8,13 +8,15 @@ from PIL import Image
 from upright.arrays import Pixels
 from upright.errors import BadOption
 from upright.once import once
-from upright.photo.containers import container_of, reporting_damage
+from upright.options import Mode
+from upright.photo.damage import reporting_damage
+from upright.photo.description import Description, read_description
+from upright.photo.format import Format, format_of
 from upright.photo.in_memory import read_array, read_image
-from upright.photo.metadata import Description
 from upright.photo.orientation import Orientation
 from upright.photo.raster import BAND_MEMORY
-from upright.photo.source import DEFAULT_LIMITS, Limits, Source, read_bytes
-from upright.photo.stored import Stored
+from upright.photo.source import DEFAULT_LIMITS, MAX_SIDE, Limits, Source, read_bytes
+from upright.photo.stored import StoredImage
 from upright.photo.transpose import turn_array
 
 __all__ = ["Limits", "Photo", "Source", "open_photo", "read_bytes"]
@@ -33,16 +35,20 @@ class Photo:
     A file of several pages stands for its first.
     """
 
-    def __init__(self, stored: Stored, data: bytes | None = None) -> None:
+    def __init__(
+        self, stored: StoredImage, file_format: Format | None = None, data: bytes | None = None
+    ) -> None:
         if min(stored.width, stored.height) < 1:
             raise ValueError("its header gives no size")
         self.stored = stored
         self.data = data
         """The file. A picture given in memory has none, and nor has one page of several."""
-        self._turn = Orientation.from_exif(stored.tag)
+        self._transform = Orientation.from_exif(stored.tag)
         self._by_factor: dict[int, Pixels] = {}
-        self.width, self.height = self._turn.size(stored.width, stored.height)
-        self.format = stored.format
+        self.width, self.height = self._transform.size(stored.width, stored.height)
+        self.file_format = file_format
+        """None for a picture that was given in memory."""
+        self.format = file_format.name if file_format else None
         self.exif_orientation = stored.tag
         self.has_pages = bool(stored.pages)
         """Whether this is a PDF, or a TIFF of several pages."""
@@ -53,14 +59,14 @@ class Photo:
         if not 0 <= index < self.page_count:
             raise BadOption(f"There is no page {index + 1}: the file has {self.page_count}.")
         with reporting_damage():
-            return Photo(self.stored.pages[index]()) if self.has_pages else self
+            return Photo(self.stored.pages[index](), self.file_format) if self.has_pages else self
 
     def pages(self) -> Iterator["Photo"]:
         return map(self.page, range(self.page_count))
 
     @property
     def frame_count(self) -> int:
-        """The frames that turning pixels works through: 1 unless this is an animation."""
+        """The frames that rotating pixels works through: 1 unless this is an animation."""
         with reporting_damage():
             return max(1, self.stored.frames())
 
@@ -68,13 +74,19 @@ class Photo:
     def from_camera(self) -> bool:
         """Whether a camera wrote the file's exposure data and its orientation."""
         metadata = self.stored.metadata
-        oriented = self.format in ("AVIF", "HEIF") or metadata.exif_tag is not None
+        oriented = not metadata.sets_orientation or metadata.exif_tag is not None
         return oriented and metadata.has_exposure
+
+    @property
+    def camera(self) -> str:
+        """The make and model of the camera or scanner, or an empty string."""
+        return self.stored.metadata.camera
 
     @once
     def has_credentials(self) -> bool:
         """Whether Content Credentials sign the file. In a PDF they may be only a picture's."""
-        return self.format != "PDF" and _C2PA in (self.data or b"")
+        is_document = self.file_format is not None and self.file_format.is_document
+        return not is_document and _C2PA in (self.data or b"")
 
     @property
     def xmp(self) -> bytes:
@@ -84,7 +96,7 @@ class Photo:
     @property
     def description(self) -> Description:
         """The title, caption, keywords and rating in the file's EXIF and IPTC."""
-        return self.stored.metadata.description
+        return read_description(self.stored.metadata.first, self.stored.metadata.iptc)
 
     def pixels(self, long_side: int) -> Pixels:
         """The whole picture, reduced as far as leaves its longer side at least `long_side`.
@@ -98,7 +110,7 @@ class Photo:
             factor = self._factor(long_side) if preview is None else _PREVIEW
             if factor not in self._by_factor:
                 decoded = stored.decode(factor) if preview is None else preview
-                self._by_factor[factor] = turn_array(decoded, self._turn)
+                self._by_factor[factor] = turn_array(decoded, self._transform)
         return self._by_factor[factor]
 
     def check(self) -> None:
@@ -115,6 +127,17 @@ class Photo:
         bands = min(BAND_MEMORY, 64 * self.width * self.height)
         return self.stored.memory + bands + 16 * reduced
 
+    def memory_to_correct(self, mode: Mode) -> int:
+        """An upper estimate of the bytes that `correct` takes, besides the file and its copies."""
+        kind = self.file_format
+        if kind is None or kind.is_document or (kind.has_orientation_tag and mode == "lossless"):
+            return self.memory_needed(1)
+        sizes = [(page.width * page.height, page.memory_needed(MAX_SIDE)) for page in self.pages()]
+        pixels, decoding = max(sizes)
+        # An animation's other frames and a TIFF's other pages are all held once they are rotated.
+        others = sum(count for count, _ in sizes) * self.frame_count - pixels
+        return decoding + kind.encoder_bytes_per_pixel * pixels + 8 * others
+
     def _factor(self, long_side: int) -> int:
         """JPEG's own factors serve every format, so that all give the analysis the same grid."""
         longer = max(self.width, self.height)
@@ -127,9 +150,11 @@ def open_photo(source: Source, limits: Limits = DEFAULT_LIMITS) -> Photo:
         source = read_bytes(source, limits)
     with reporting_damage():
         if isinstance(source, bytes):
-            photo = Photo(container_of(source).read(source, limits), source)
+            file_format = format_of(source)
+            photo = Photo(file_format.codec.read(source, limits), file_format, source)
         elif isinstance(source, Image.Image):
             photo = Photo(read_image(source, limits))
+            photo.format = source.format
         else:
             photo = Photo(read_array(source))
     limits.check_pixels(photo.stored.width, photo.stored.height)

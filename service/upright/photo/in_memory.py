@@ -6,17 +6,18 @@ from functools import partial
 from PIL import Image
 
 from upright.errors import EmptyPhoto, UnsupportedFormat
-from upright.photo.containers import DAMAGE
+from upright.photo.damage import DAMAGE
+from upright.photo.format import AVIF, HEIF
 from upright.photo.formats import exif
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.quiet import no_warnings
 from upright.photo.raster import Raster, Samples, reduce_image
 from upright.photo.source import Limits
-from upright.photo.stored import Stored
+from upright.photo.stored import StoredImage
 
 
-def read_array(array: Samples) -> Stored:
+def read_array(array: Samples) -> StoredImage:
     channels = array.shape[2] if array.ndim == 3 else 1
     if array.ndim not in (2, 3) or not 1 <= channels <= 4 or array.dtype.kind not in "buif":
         raise UnsupportedFormat(
@@ -25,23 +26,24 @@ def read_array(array: Samples) -> Stored:
         )
     height, width = array.shape[:2]
     _check_not_empty(width, height)
-    return Stored(None, width, height, 1, Raster.of_array(array).reduced, 0)
+    return StoredImage(width, height, 1, Raster.of_array(array).reduced, 0)
 
 
-def read_image(image: Image.Image, limits: Limits) -> Stored:
+def read_image(image: Image.Image, limits: Limits) -> StoredImage:
     _check_not_empty(*image.size)
     limits.check_pixels(*image.size)
     metadata = _metadata(image)
-    image.load()  # Pillow turns a TIFF as it loads and removes the tag, so the tag is read after.
+    image.load()  # Pillow applies and removes the tag of a TIFF here, so it is read after.
     decode = partial(reduce_image, image)
-    return Stored(image.format, *image.size, _tag(image), decode, 0, metadata)
+    return StoredImage(*image.size, _tag(image), decode, 0, metadata)
 
 
 def _metadata(image: Image.Image) -> Metadata:
     block = image.info.get("exif") or b""
     with suppress(*DAMAGE), no_warnings():
         block = block or image.getexif().tobytes()
-    return Metadata(exif.directory(exif.unprefixed(block)))
+    in_container = image.format in (AVIF.name, HEIF.name)
+    return Metadata(exif.directory(exif.unprefixed(block)), sets_orientation=not in_container)
 
 
 def _tag(image: Image.Image) -> int:

@@ -1,4 +1,4 @@
-"""The one type that does all turning: of pixels, sizes, boxes and EXIF tags."""
+"""The one type that rotates and mirrors: pixels, sizes, boxes and EXIF tags."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ Rectangle = tuple[int, int, int, int]
 
 @dataclass(frozen=True, slots=True)
 class Orientation:
-    """A left-right mirroring, if `mirrored`, followed by `quarters` clockwise quarter turns."""
+    """A left-right mirroring, if `mirrored`, then `quarters` times 90 degrees clockwise."""
 
     quarters: int = 0
     mirrored: bool = False
@@ -22,7 +22,7 @@ class Orientation:
     @staticmethod
     def clockwise(degrees: int) -> "Orientation":
         if degrees % 90:
-            raise ValueError(f"a turn is a multiple of 90 degrees, not {degrees}")
+            raise ValueError(f"a rotation is a multiple of 90 degrees, not {degrees}")
         return Orientation(degrees // 90 % 4)
 
     @staticmethod
@@ -43,9 +43,9 @@ class Orientation:
         return self if self.mirrored else Orientation(-self.quarters % 4)
 
     def apply(self, pixels: ArrayT) -> ArrayT:
-        """A turned view of an array whose first two axes are rows and columns."""
-        turned: Any = np.rot90(pixels[:, ::-1] if self.mirrored else pixels, -self.quarters)
-        return turned  # type: ignore[no-any-return]
+        """A rotated view of an array whose first two axes are rows and columns."""
+        rotated: Any = np.rot90(pixels[:, ::-1] if self.mirrored else pixels, -self.quarters)
+        return rotated  # type: ignore[no-any-return]
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         return (height, width) if self.quarters % 2 else (width, height)

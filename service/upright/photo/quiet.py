@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import cv2
-from PIL import _imaging
+from PIL import Image
 
 _FILTERS = threading.RLock()
 
 
 @contextmanager
 def no_warnings() -> Iterator[None]:
-    """For short calls only: the filters belong to the process, so threads take turns."""
+    """For short calls only: the filters belong to the process, so threads run one at a time."""
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         yield
 
@@ -29,4 +29,4 @@ def silence_tiff_libraries() -> None:
         logging.getLogger(name).addHandler(logging.NullHandler())
     # Pillow turns libtiff's warnings off, but not its errors. Its Windows build hides the call.
     with suppress(AttributeError, OSError):
-        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
+        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)  # type: ignore[attr-defined]

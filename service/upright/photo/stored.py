@@ -1,23 +1,27 @@
-"""What the reader of each container returns."""
+"""What the module of each format provides, and what its reader returns."""
 
-from collections.abc import Callable, Sequence
+import io
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from upright.arrays import Pixels
 from upright.photo.metadata import Metadata
+from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, reduce_image
+from upright.photo.source import Limits
 
-Coded = Sequence[bytes | memoryview]
+EncodedBytes = Sequence[bytes | memoryview]
+Edit = Callable[[bytes, Mapping[int, Orientation]], bytes]
+"""Takes a file and, by page index, the transform from the stored pixels to the right picture."""
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredImage:
     """A picture as it is stored: described by its header, and not yet decoded."""
 
-    format: str | None
     width: int
     height: int
     tag: int
@@ -27,18 +31,47 @@ class Stored:
     memory: int
     """Bytes that decoding takes, whatever the factor."""
     metadata: Metadata = field(default_factory=Metadata)
-    coded: Callable[[], Coded] | None = None
+    encoded: Callable[[], EncodedBytes] | None = None
     """All the bytes that the pixels depend on, where a tag can change without them."""
     preview: Callable[[int], Pixels | None] | None = None
     """A small copy with at least the given longer side, if the file has one that is true."""
     frames: Callable[[], int] = lambda: 1
     """Counts the frames of an animation."""
-    pages: Sequence[Callable[[], "Stored"]] = ()
+    pages: Sequence[Callable[[], "StoredImage"]] = ()
     """For a PDF or a TIFF of several pages, a reader of each. The rest describes the first."""
 
 
+@dataclass(frozen=True)
+class Codec:
+    """How the files of one format are read and corrected."""
+
+    read: Callable[[bytes, Limits], StoredImage]
+    transform_pixels: Edit
+    set_orientation: Edit | None = None
+    """None where the format has no orientation that all viewers obey."""
+    extras: Callable[[bytes], set[str]] = lambda _: set()
+    """Names what a file holds besides the picture, and `transform_pixels` may drop."""
+    independent_tags: Callable[[bytes], list[int]] | None = None
+    """The orientation of each page by another library's parser, to verify a correction."""
+
+
+def single_page(edit: Callable[[bytes, Orientation], bytes]) -> Edit:
+    return lambda data, transforms: edit(data, transforms[0])
+
+
+def pillow_tags(plugin: Callable[[io.BytesIO], Image.Image]) -> Callable[[bytes], list[int]]:
+    """`Codec.independent_tags` by one of Pillow's plugins."""
+
+    def tags(data: bytes) -> list[int]:
+        # The PNG plugin's own `getexif` would decode the picture.
+        tag = Image.Image.getexif(plugin(io.BytesIO(data))).get(ExifTags.Base.Orientation)
+        return [Orientation.from_exif(tag if isinstance(tag, int) else 1).exif]
+
+    return tags
+
+
 def decoded_once(load: Callable[[], Image.Image | Raster]) -> Callable[[int], Pixels]:
-    """`Stored.decode` for formats that can only be decoded at full size."""
+    """`StoredImage.decode` for formats that can only be decoded at full size."""
     loaded = cache(load)
 
     def decode(factor: int) -> Pixels:

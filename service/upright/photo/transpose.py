@@ -1,4 +1,4 @@
-"""Turns pixels: as images, as arrays, and as the packed rows that files hold."""
+"""Rotates pixels: as images, as arrays, and as the packed rows that files hold."""
 
 from typing import Any
 
@@ -21,16 +21,16 @@ _TRANSPOSITIONS = {
 }
 
 
-def turn_image(image: Image.Image, turn: Orientation) -> Image.Image:
-    return image.copy() if turn.exif == 1 else image.transpose(_TRANSPOSITIONS[turn.exif])
+def transpose_image(image: Image.Image, transform: Orientation) -> Image.Image:
+    return image.copy() if transform.exif == 1 else image.transpose(_TRANSPOSITIONS[transform.exif])
 
 
-def turn_array(pixels: Pixels, turn: Orientation) -> Pixels:
-    """`turn.apply`, contiguous and writable, at a fraction of the cost of copying the view."""
-    turned: Any = cv2.flip(pixels, 1) if turn.mirrored else pixels
-    if turn.quarters:
-        turned = cv2.rotate(turned, _ROTATIONS[turn.quarters])
-    return np.require(turned, np.uint8, ["C", "W"])
+def turn_array(pixels: Pixels, transform: Orientation) -> Pixels:
+    """`transform.apply`, contiguous and writable, at a fraction of the cost of copying the view."""
+    rotated: Any = cv2.flip(pixels, 1) if transform.mirrored else pixels
+    if transform.quarters:
+        rotated = cv2.rotate(rotated, _ROTATIONS[transform.quarters])
+    return np.require(rotated, np.uint8, ["C", "W"])
 
 
 def unpack_rows(rows: Pixels, width: int, bits: int) -> Pixels:

@@ -1,4 +1,4 @@
-"""BMP. It has no orientation tag, so its rows are turned as they are stored."""
+"""BMP. It has no orientation tag, so its rows are rotated as they are stored."""
 
 import io
 import struct
@@ -10,7 +10,7 @@ from PIL import BmpImagePlugin
 from upright.photo.orientation import Orientation
 from upright.photo.raster import BAND_MEMORY, Raster, Samples
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once, image_memory
+from upright.photo.stored import Codec, StoredImage, decoded_once, image_memory, single_page
 from upright.photo.transpose import pack_rows, unpack_rows
 
 _OS2_HEADER, _V5_HEADER = 12, 124
@@ -18,7 +18,7 @@ _RUN_LENGTH, _BIT_FIELDS = (1, 2), (3, 6)
 _PROFILE_OFFSET = 126
 
 
-class _Header(NamedTuple):
+class _BmpHeader(NamedTuple):
     length: int
     start: int
     width: int
@@ -33,7 +33,7 @@ class _Header(NamedTuple):
         return (self.width * self.bits + 31) // 32 * 4
 
 
-def _header(data: bytes) -> _Header:
+def _header(data: bytes) -> _BmpHeader:
     start, length = struct.unpack_from("<II", data, 10)
     if length == _OS2_HEADER:
         (width, height, bits), compression = struct.unpack_from("<HH2xH", data, 18), 0
@@ -43,10 +43,10 @@ def _header(data: bytes) -> _Header:
         start = (
             BmpImagePlugin.BmpImageFile(io.BytesIO(data)).tile[0].offset
         )  # It mends a wrong one.
-    return _Header(length, start, width, abs(height), -1 if height > 0 else 1, bits, compression)
+    return _BmpHeader(length, start, width, abs(height), -1 if height > 0 else 1, bits, compression)
 
 
-def _bit_fields(data: bytes, header: _Header) -> Raster:
+def _bit_fields(data: bytes, header: _BmpHeader) -> Raster:
     """Masks name each channel's bits. Pillow knows few layouts, and believes an unused alpha."""
     rows = np.frombuffer(data, np.uint8, header.stride * header.height, header.start)
     words = rows.view(f"<u{header.bits // 8}").reshape(header.height, -1)
@@ -65,17 +65,17 @@ def _bit_fields(data: bytes, header: _Header) -> Raster:
     return Raster(header.width, header.height, band)
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     header = _header(data)
     if header.compression in _BIT_FIELDS and header.bits in (16, 32):
         decode = decoded_once(lambda: _bit_fields(data, header))
-        return Stored("BMP", header.width, header.height, 1, decode, BAND_MEMORY)
+        return StoredImage(header.width, header.height, 1, decode, BAND_MEMORY)
     image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
     copies = 3 if header.compression in _RUN_LENGTH else 1
-    return Stored("BMP", *image.size, 1, decoded_once(lambda: image), copies * image_memory(image))
+    return StoredImage(*image.size, 1, decoded_once(lambda: image), copies * image_memory(image))
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Headers, palette and profile are kept. Run-length coding is written out in full."""
     header = _header(data)
     header_length, start, width, height, order, bits, compression = header
@@ -86,11 +86,11 @@ def turn_pixels(data: bytes, turn: Orientation) -> bytes:
         end = start + header.stride * height
         rows = np.frombuffer(data[start:end].ljust(end - start, b"\0"), np.uint8)
         pixels = unpack_rows(rows.reshape(-1, header.stride)[::order], width, bits)
-    turned = pack_rows(turn.apply(pixels), bits)[::order]
-    body = np.pad(turned, ((0, 0), (0, -turned.shape[1] % 4))).tobytes()
+    rotated = pack_rows(transform.apply(pixels), bits)[::order]
+    body = np.pad(rotated, ((0, 0), (0, -rotated.shape[1] % 4))).tobytes()
 
     head, tail = bytearray(data[:start]), data[end:]
-    width, height = turn.size(width, height)
+    width, height = transform.size(width, height)
     struct.pack_into("<I", head, 2, start + len(body) + len(tail))
     struct.pack_into(
         "<HH" if header_length == _OS2_HEADER else "<ii", head, 18, width, -order * height
@@ -98,9 +98,12 @@ def turn_pixels(data: bytes, turn: Orientation) -> bytes:
     if header_length != _OS2_HEADER:
         across, down = struct.unpack_from("<ii", head, 38)
         compression = 0 if compression in _RUN_LENGTH else compression
-        struct.pack_into("<IIii", head, 30, compression, len(body), *turn.size(across, down))
+        struct.pack_into("<IIii", head, 30, compression, len(body), *transform.size(across, down))
     if header_length == _V5_HEADER:
         (profile,) = struct.unpack_from("<I", head, _PROFILE_OFFSET)
         if 14 + profile >= end:
             struct.pack_into("<I", head, _PROFILE_OFFSET, profile + len(body) - (end - start))
     return b"".join([head, body, tail])
+
+
+CODEC = Codec(read, single_page(transform_pixels))

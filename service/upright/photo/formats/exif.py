@@ -22,7 +22,7 @@ _SIZES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), 
 _INTEGERS = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 13: "I", 16: "Q", 18: "Q"}
 
 
-class Entry(NamedTuple):
+class TagEntry(NamedTuple):
     kind: int
     length: int
     field: bytes
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 Block = bytes | bytearray | memoryview
 Value = tuple[int, Sequence[int]]
 """A kind, with integers or with the bytes as they are stored."""
-Changes = Mapping[int, Value | Entry | None]
+Changes = Mapping[int, Value | TagEntry | None]
 
 
 class Directory:
@@ -60,10 +60,10 @@ class Directory:
         end = first + count * self._entry.size
         self.link = slice(end, end + self.word)
         """Where the offset of the next directory is kept."""
-        self._records: list[tuple[int, Entry]] = []
+        self._records: list[tuple[int, TagEntry]] = []
         for at in range(first, min(end, len(block) - self._entry.size + 1), self._entry.size):
             tag, kind, length, field = self._entry.unpack_from(block, at)
-            self._records.append((tag, Entry(kind, length, field, at)))
+            self._records.append((tag, TagEntry(kind, length, field, at)))
         self.entries = dict(reversed(self._records))
         """Of an entry that stands twice the first counts, as in libvips and ImageMagick."""
 
@@ -127,8 +127,8 @@ class Directory:
             tail.extend(bytes((end + len(tail)) % 2) + content)
             return (end + len(tail) - len(content)).to_bytes(pointer_size, self._endian)
 
-        def record(tag: int, value: Value | Entry) -> bytes:
-            if isinstance(value, Entry):
+        def record(tag: int, value: Value | TagEntry) -> bytes:
+            if isinstance(value, TagEntry):
                 return self._entry.pack(tag, *value[:3])
             kind, field = value
             if not isinstance(field, bytes):
@@ -153,35 +153,35 @@ class Directory:
         for at, content in self.writes(changes):
             self.block[at : at + len(content)] = content
 
-    def retagged(self, tag: int) -> Changes:
+    def tag_changes(self, tag: int) -> Changes:
         # Readers stop at an entry whose value lies outside the block, and miss the tag after it.
         broken = [other for other in self.entries if other < ORIENTATION and not self.span(other)]
         return {**dict.fromkeys(broken), ORIENTATION: (SHORT, [tag])}
 
-    def follow_pixels(self, turn: Orientation, size: tuple[int, int]) -> None:
-        """Describe a picture of `size` once its pixels are turned. The block keeps its length."""
-        width, height = turn.size(*size)
+    def follow_pixels(self, transform: Orientation, size: tuple[int, int]) -> None:
+        """Describe a picture of `size` once its pixels are rotated. The block keeps its length."""
+        width, height = transform.size(*size)
         if details := self.child(EXIF_DIRECTORY):
             changes = {PIXEL_WIDTH: _whole(width), PIXEL_HEIGHT: _whole(height)}
             details._overwrite(changes)
             for tag in (SUBJECT_AREA, SUBJECT_LOCATION):
-                details._move_subject(tag, turn, size)
-        own: dict[int, Value | Entry] = {ORIENTATION: _whole(1)}
+                details._move_subject(tag, transform, size)
+        own: dict[int, Value | TagEntry] = {ORIENTATION: _whole(1)}
         own |= {WIDTH: _whole(width), HEIGHT: _whole(height)}
         across, down = self.entries.get(X_RESOLUTION), self.entries.get(Y_RESOLUTION)
-        if turn.quarters % 2 and across and down:
+        if transform.quarters % 2 and across and down:
             own |= {X_RESOLUTION: down, Y_RESOLUTION: across}
         self._overwrite(own)
 
     def _overwrite(self, changes: Changes) -> None:
         self.edit({tag: changes[tag] for tag in changes.keys() & self.entries.keys()})
 
-    def _move_subject(self, tag: int, turn: Orientation, size: tuple[int, int]) -> None:
+    def _move_subject(self, tag: int, transform: Orientation, size: tuple[int, int]) -> None:
         """The entry is a centre, then a diameter, or a width and a height, or nothing."""
         values, span = self.integers(tag), self.span(tag)
         if span and 2 <= len(values) <= 4 and self.entries[tag].kind == SHORT:
-            x, y, _, _ = turn.box((values[0], values[1], 0, 0), *size)
-            moved = x, y, *values[2:][:: -1 if turn.quarters % 2 else 1]
+            x, y, _, _ = transform.box((values[0], values[1], 0, 0), *size)
+            moved = x, y, *values[2:][:: -1 if transform.quarters % 2 else 1]
             if min(moved) >= 0 and max(moved) <= 0xFFFF:
                 struct.pack_into(f"{self.order}{len(moved)}H", self.block, span.start, *moved)
 
@@ -217,22 +217,22 @@ def edited(block: bytes, changes: Changes) -> bytes:
 def with_orientation(block: bytes, tag: int) -> bytes:
     """The block with the tag set. A new block takes the place of one that cannot be read."""
     first = directory(bytearray(block)) or Directory(bytearray(EMPTY))
-    first.edit(first.retagged(tag))
+    first.edit(first.tag_changes(tag))
     return bytes(first.block)
 
 
-def in_step(block: bytes, tag: int) -> bytes:
+def retagged(block: bytes, tag: int) -> bytes:
     """The block, of the same length, with any orientation that it has set to `tag`."""
     return edited(block, {ORIENTATION: _whole(tag)}) if orientation(block) else block
 
 
-def for_turned_pixels(block: bytes, turn: Orientation, size: tuple[int, int]) -> bytes:
-    """The block, of the same length, once a picture of `size` has been turned.
+def transformed(block: bytes, transform: Orientation, size: tuple[int, int]) -> bytes:
+    """The block, of the same length, once a picture of `size` has been rotated.
 
     Its thumbnail would lie the old way, so is unlinked.
     """
-    turned = bytearray(block)
-    if first := directory(turned):
-        turned[first.link] = bytes(len(turned[first.link]))
-        first.follow_pixels(turn, size)
-    return bytes(turned)
+    rotated = bytearray(block)
+    if first := directory(rotated):
+        rotated[first.link] = bytes(len(rotated[first.link]))
+        first.follow_pixels(transform, size)
+    return bytes(rotated)

@@ -1,4 +1,4 @@
-"""GIF. It has no orientation tag, so the indices of every frame are turned."""
+"""GIF. It has no orientation tag, so the indices of every frame are rotated."""
 
 import io
 import re
@@ -8,28 +8,28 @@ from functools import partial
 
 from PIL import GifImagePlugin, Image
 
-from upright.photo.formats import xmp
+from upright.photo.formats import raw_xmp
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.quiet import no_warnings
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once
-from upright.photo.transpose import turn_image
+from upright.photo.stored import Codec, StoredImage, decoded_once, single_page
+from upright.photo.transpose import transpose_image
 
 _EXTENSION, _IMAGE, _END = b"!,;"
 _HAS_PALETTE, _INTERLACED = 0x80, 0x40
 _XMP = re.compile(rb"!\xff\x0bXMP DataXMP([^\x01\xff]*+)\x01\xff\xfe")
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     limits.check_pixels(*struct.unpack_from("<HH", data, 6))  # Opening may allocate a canvas.
     with no_warnings():
         image = GifImagePlugin.GifImageFile(io.BytesIO(data))
     found = _XMP.search(data)
-    metadata = Metadata(xmp=found[1] if found else b"", decides=False)
+    metadata = Metadata(xmp=found[1] if found else b"", sets_orientation=False)
     memory = 3 * image.width * image.height
     decode, frames = decoded_once(lambda: image), partial(_frame_count, data)
-    return Stored("GIF", *image.size, 1, decode, memory, metadata, frames=frames)
+    return StoredImage(*image.size, 1, decode, memory, metadata, frames=frames)
 
 
 def _palette_length(flags: int) -> int:
@@ -65,28 +65,31 @@ def _blocks(data: bytes) -> Iterator[slice]:
     yield slice(at, None)
 
 
-def _turned_frame(block: bytes, turn: Orientation, canvas: tuple[int, int]) -> bytes:
+def _transformed_frame(block: bytes, transform: Orientation, canvas: tuple[int, int]) -> bytes:
     x, y, width, height, flags = struct.unpack_from("<4HB", block, 1)
     if x + width > canvas[0] or y + height > canvas[1]:
         raise ValueError("a frame lies outside the picture")
     codes = 10 + _palette_length(flags)
     options = block[codes], bool(flags & _INTERLACED), -1
     frame = Image.frombytes("P", (width, height), block[codes + 1 :], "gif", *options)
-    box = turn.box((x, y, width, height), *canvas)
+    box = transform.box((x, y, width, height), *canvas)
     head = struct.pack("<B4HB", _IMAGE, *box, flags & ~_INTERLACED) + block[10:codes]
-    return head + b"\x08" + turn_image(frame, turn).tobytes("gif", "P") + b"\0"
+    return head + b"\x08" + transpose_image(frame, transform).tobytes("gif", "P") + b"\0"
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Palettes, timing, transparency, comments and other extensions are copied as they are."""
     canvas = struct.unpack_from("<HH", data, 6)
-    turned = bytearray(data[: _first_block(data)])
-    struct.pack_into("<HH", turned, 6, *turn.size(*canvas))
+    rotated = bytearray(data[: _first_block(data)])
+    struct.pack_into("<HH", rotated, 6, *transform.size(*canvas))
     for block in (data[span] for span in _blocks(data)):
         if block.startswith(b","):
-            block = _turned_frame(block, turn, canvas)
+            block = _transformed_frame(block, transform, canvas)
         elif found := _XMP.match(block):
-            packet = xmp.for_turned_pixels(found[1], turn)
+            packet = raw_xmp.transformed(found[1], transform)
             block = block[: found.start(1)] + packet + block[found.end(1) :]
-        turned += block
-    return bytes(turned)
+        rotated += block
+    return bytes(rotated)
+
+
+CODEC = Codec(read, single_page(transform_pixels))

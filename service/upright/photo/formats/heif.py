@@ -10,15 +10,16 @@ from PIL import AvifImagePlugin, Image, ImageSequence
 
 from upright.arrays import Pixels
 from upright.errors import CannotCorrect, UnsupportedFormat
-from upright.photo.containers import DAMAGE
-from upright.photo.formats import exif, heif_preview, heif_rotation, xmp
-from upright.photo.formats.heif_boxes import Meta, boxes, find_meta
+from upright.photo.damage import DAMAGE
+from upright.photo.format import AVIF, format_of
+from upright.photo.formats import exif, heif_preview, heif_rotation, raw_xmp
+from upright.photo.formats.heif_boxes import MetaBox, boxes, find_meta
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import reduce_image
 from upright.photo.source import Limits
-from upright.photo.stored import Coded, Stored, decoded_once
-from upright.photo.transpose import turn_array, turn_image
+from upright.photo.stored import Codec, EncodedBytes, StoredImage, decoded_once, single_page
+from upright.photo.transpose import transpose_image, turn_array
 
 _QUALITY = 90
 _BYTES_PER_PIXEL = 11
@@ -26,11 +27,6 @@ _BYTES_PER_PIXEL = 11
 _SKIP = int.from_bytes(b"skip")
 _PICTURES = (b"hvc1", b"av01", b"grid", b"iden", b"iovl", b"jpeg")
 _AUXILIARY = {b"gainmap": "gain map", b"auxid:2": "depth map", b"depth": "depth map"}
-
-
-def _is_avif(data: bytes) -> bool:
-    brands = data[8 : min(int.from_bytes(data[:4]), 256)]
-    return b"avif" in brands or b"avis" in brands
 
 
 def _has_box(data: bytes, kind: bytes) -> bool:
@@ -48,7 +44,7 @@ def _pillow_heif() -> Any:
     return pillow_heif
 
 
-def _open(data: bytes, meta: Meta | None, item: int | None = None) -> Any:
+def _open(data: bytes, meta: MetaBox | None, item: int | None = None) -> Any:
     """The codec's view of the picture or of another item.
 
     EXIF is hidden from it, as both codecs stop at damage there.
@@ -63,7 +59,7 @@ def _open(data: bytes, meta: Meta | None, item: int | None = None) -> Any:
             meta.types[hidden].write(patched, _SKIP)
         if item is not None:
             meta.promote(patched, item)
-    if _is_avif(data):
+    if format_of(data) is AVIF:
         return AvifImagePlugin.AvifImageFile(io.BytesIO(patched))
     pictures = _pillow_heif().open_heif(io.BytesIO(patched), remove_stride=False)
     return pictures[pictures.primary_index]
@@ -75,22 +71,16 @@ def _decode_heic(picture: Any) -> Image.Image:
     return Image.frombytes(picture.mode, picture.size, pixels, "raw", picture.mode, picture.stride)
 
 
-def _orientation(picture: Any) -> Orientation:
-    """As the codec reads `irot` and `imir`."""
+def _orientation(picture: Any, meta: MetaBox | None, item: int | None = None) -> Orientation:
+    """The transform that `irot` and `imir` state for the picture, or for another item."""
     if isinstance(picture, Image.Image):
         # With the file's own EXIF hidden, Pillow makes a block from them.
         tag = exif.orientation(exif.unprefixed(picture.info.get("exif", b"")))
         return Orientation.from_exif(tag or 1)
-    total = Orientation()
-    for kind, value, *_ in picture._c_image.transformations:
-        if kind == "irot":
-            total = total.then(Orientation.clockwise(-value))
-        elif kind == "imir":
-            total = total.then(Orientation(0 if value else 2, mirrored=True))
-    return total
+    return heif_rotation.orientation(meta, item or meta.primary) if meta else Orientation()
 
 
-def _is_8_bit_420(meta: Meta) -> bool:
+def _is_8_bit_420(meta: MetaBox) -> bool:
     """By the codec's settings for every item."""
     for _, box in (pair for item in meta.associations for pair in meta.properties(item)):
         settings = meta.data[box.body : box.body + 18].ljust(18)
@@ -101,34 +91,35 @@ def _is_8_bit_420(meta: Meta) -> bool:
     return True
 
 
-def _metadata(meta: Meta | None) -> Metadata:
+def _metadata(meta: MetaBox | None) -> Metadata:
     if meta is None:
         return Metadata()
     blocks, texts = ([meta.data[span] for span in meta.spans(kind)] for kind in (b"Exif", b"mime"))
     packet = next((text for text in texts if b"rdf:RDF" in text), b"")
-    return Metadata(exif.directory(blocks[0]) if blocks else None, packet, decides=False)
+    return Metadata(exif.directory(blocks[0]) if blocks else None, packet, sets_orientation=False)
 
 
-def _coded(meta: Meta | None) -> Coded:
+def _encoded(meta: MetaBox | None) -> EncodedBytes:
     """The data of every item but the metadata, and the properties that decoding uses."""
     if meta is None:
         return []
     view, tone_maps, parts = memoryview(meta.data), meta.items(b"tmap"), []
     for item in sorted(meta.types.keys() - {*meta.items(b"Exif"), *meta.items(b"mime")}):
         parts += [view[extent.start : extent.end] for extent in meta.extents.get(item, [])]
-        turning = (b"irot", b"ispe") if item in tone_maps else (b"irot",)
-        parts += [view[b.start : b.end] for _, b in meta.properties(item) if b.kind not in turning]
+        rotating = (b"irot", b"ispe") if item in tone_maps else (b"irot",)
+        parts += [view[b.start : b.end] for _, b in meta.properties(item) if b.kind not in rotating]
     return parts
 
 
-def _preview(meta: Meta) -> Callable[[int], Pixels | None] | None:
-    """`Stored.preview`."""
+def _preview(meta: MetaBox) -> Callable[[int], Pixels | None] | None:
+    """`StoredImage.preview`."""
     if (item := heif_preview.find(meta)) is None:
         return None
 
     def as_stored(item: int) -> Pixels:
         picture = _open(meta.data, meta, item)
-        return turn_array(reduce_image(_decode_heic(picture), 1), _orientation(picture).inverse())
+        displayed = reduce_image(_decode_heic(picture), 1)
+        return turn_array(displayed, _orientation(picture, meta, item).inverse())
 
     @cache
     def verified() -> Pixels | None:
@@ -144,34 +135,33 @@ def _preview(meta: Meta) -> Callable[[int], Pixels | None] | None:
     return preview
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     """The codec is opened again for decoding, so that a waiting photo holds no copy of the file."""
     meta = find_meta(data)
     picture = _open(data, meta)
-    turn, (width, height) = _orientation(picture), picture.size
+    transform, (width, height) = _orientation(picture, meta), picture.size
     plain = meta is not None and picture.mode != "RGBA" and _is_8_bit_420(meta)
     memory = 3 * len(data) + _BYTES_PER_PIXEL * (1 if plain else 2) * width * height
-    metadata, coded = _metadata(meta), partial(_coded, meta)
-    if _is_avif(data):
+    metadata, encoded = _metadata(meta), partial(_encoded, meta)
+    if format_of(data) is AVIF:
         decode, count = decoded_once(lambda: _open(data, meta)), picture.n_frames
-        still = Stored("AVIF", width, height, turn.exif, decode, memory, metadata, coded)
+        still = StoredImage(width, height, transform.exif, decode, memory, metadata, encoded)
         return replace(still, frames=lambda: count)
     displayed = decoded_once(lambda: _decode_heic(_open(data, meta)))
-    return Stored(
-        "HEIF",
-        *turn.size(width, height),
-        turn.exif,
-        lambda factor: turn_array(displayed(factor), turn.inverse()),
+    return StoredImage(
+        *transform.size(width, height),
+        transform.exif,
+        lambda factor: turn_array(displayed(factor), transform.inverse()),
         memory,
         metadata,
-        coded,
+        encoded,
         _preview(meta) if meta else None,
     )
 
 
 def extras(data: bytes) -> set[str]:
     names = {"motion video"} if _has_box(data, b"mpvd") else set()
-    if not _is_avif(data) and _has_box(data, b"moov"):
+    if format_of(data) is not AVIF and _has_box(data, b"moov"):
         names.add("further pictures")
     if (meta := find_meta(data)) is None:
         return names
@@ -195,22 +185,22 @@ def extras(data: bytes) -> set[str]:
     return names | _metadata(meta).extras
 
 
-def retag(data: bytes, total: Orientation) -> bytes:
+def set_orientation(data: bytes, orientation: Orientation) -> bytes:
     meta = find_meta(data)
     if meta is None or _has_box(data, b"moov"):
         raise CannotCorrect(
             "This file is an animation, which has no orientation that all viewers obey. "
             "Use mode=pixels to compress it again, turned."
         )
-    return heif_rotation.rotated(meta, total)
+    return heif_rotation.rotated(meta, orientation)
 
 
-def _exif(metadata: Metadata, turn: Orientation, size: tuple[int, int]) -> bytes | None:
+def _exif(metadata: Metadata, transform: Orientation, size: tuple[int, int]) -> bytes | None:
     if metadata.first is None:
         return None
     # Pillow would rewrite a block that has an orientation, and break its maker notes.
-    turned = exif.for_turned_pixels(bytes(metadata.first.block), turn, size)
-    return exif.PREFIX + exif.edited(turned, {exif.ORIENTATION: None})
+    rotated = exif.transformed(bytes(metadata.first.block), transform, size)
+    return exif.PREFIX + exif.edited(rotated, {exif.ORIENTATION: None})
 
 
 def _colour_space(data: bytes) -> slice | None:
@@ -222,26 +212,33 @@ def _colour_space(data: bytes) -> slice | None:
     return None
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Compress the picture again at 8 bits, with its EXIF, XMP and colour space."""
     meta = find_meta(data)
     picture, buffer = _open(data, meta), io.BytesIO()
     options = {
         "quality": _QUALITY,
         "icc_profile": picture.info.get("icc_profile"),
-        "xmp": xmp.for_turned_pixels(picture.info.get("xmp") or b"", turn, alone=True),
+        "xmp": raw_xmp.transformed(picture.info.get("xmp") or b"", transform, alone=True),
     }
-    if _is_avif(data):
-        first, *others = (turn_image(frame, turn) for frame in ImageSequence.Iterator(picture))
+    if format_of(data) is AVIF:
+        first, *others = (
+            transpose_image(frame, transform) for frame in ImageSequence.Iterator(picture)
+        )
         options["duration"] = [frame.info["duration"] for frame in (first, *others)]
-        options["exif"] = _exif(_metadata(meta), turn, picture.size)
+        options["exif"] = _exif(_metadata(meta), transform, picture.size)
         first.save(buffer, "AVIF", save_all=True, append_images=others, speed=8, **options)
     else:
-        image = turn_image(_decode_heic(picture), _orientation(picture).inverse().then(turn))
-        options["exif"] = _exif(_metadata(meta), turn, turn.size(*image.size))
+        image = transpose_image(
+            _decode_heic(picture), _orientation(picture, meta).inverse().then(transform)
+        )
+        options["exif"] = _exif(_metadata(meta), transform, transform.size(*image.size))
         options["enc_params"] = {"preset": "fast"}
         _pillow_heif().from_pillow(image).save(buffer, **options)
     encoded = bytearray(buffer.getvalue())
     if (old := _colour_space(data)) and (new := _colour_space(buffer.getvalue())):
         encoded[new] = data[old]
     return bytes(encoded)
+
+
+CODEC = Codec(read, single_page(transform_pixels), single_page(set_orientation), extras)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _MAX_ENTRIES = 100_000
 
 
-class Box(NamedTuple):
+class IsoBox(NamedTuple):
     kind: bytes
     start: int
     body: int
@@ -39,7 +39,7 @@ class Association(NamedTuple):
     length: Field
     entries: list[Field]
     entry_size: int
-    table: Box
+    table: IsoBox
 
     @property
     def essential(self) -> int:
@@ -47,7 +47,7 @@ class Association(NamedTuple):
 
 
 class _Cursor:
-    def __init__(self, data: bytes, box: Box) -> None:
+    def __init__(self, data: bytes, box: IsoBox) -> None:
         """Start inside a box that begins with a version and flags."""
         self.data, self.at, self.end = data, box.body, box.end
         self.version, self.flags = self.number(1), self.number(3)
@@ -62,7 +62,7 @@ class _Cursor:
         return self.field(size).value
 
 
-def boxes(data: bytes, start: int, end: int) -> Iterator[Box]:
+def boxes(data: bytes, start: int, end: int) -> Iterator[IsoBox]:
     """The boxes in a range, up to the first that does not fit in it."""
     for _ in range(_MAX_ENTRIES):
         size, body = int.from_bytes(data[start : start + 4]), start + 8
@@ -71,15 +71,15 @@ def boxes(data: bytes, start: int, end: int) -> Iterator[Box]:
         stop = start + size if size else end
         if not body <= stop <= end:
             return
-        yield Box(data[start + 4 : start + 8], start, body, stop)
+        yield IsoBox(data[start + 4 : start + 8], start, body, stop)
         start = stop
     raise ValueError("too many boxes")
 
 
-class Meta:
+class MetaBox:
     """The `meta` box, which describes the still pictures of a file and their metadata."""
 
-    def __init__(self, data: bytes, box: Box) -> None:
+    def __init__(self, data: bytes, box: IsoBox) -> None:
         self.data, self.box = data, box
         self.children = {child.kind: child for child in boxes(data, box.body + 4, box.end)}
         if not self.children.keys() >= {b"pitm", b"iinf", b"iloc", b"iprp"}:
@@ -99,7 +99,7 @@ class Meta:
         tables = (table for table in inside if table.kind == b"ipma")
         self.associations = dict(pair for table in tables for pair in self._associations(table))
 
-    def properties(self, item: int) -> list[tuple[Field, Box]]:
+    def properties(self, item: int) -> list[tuple[Field, IsoBox]]:
         """The item's properties in order, each with the entry that points to it."""
         if (association := self.associations.get(item)) is None:
             return []
@@ -109,7 +109,7 @@ class Meta:
     def items(self, kind: bytes) -> list[int]:
         return [item for item, field in self.types.items() if field.value.to_bytes(4) == kind]
 
-    def find(self, item: int, kind: bytes) -> tuple[Field, Box] | None:
+    def find(self, item: int, kind: bytes) -> tuple[Field, IsoBox] | None:
         return next((pair for pair in self.properties(item) if pair[1].kind == kind), None)
 
     def size(self, item: int) -> tuple[int, int]:
@@ -179,7 +179,7 @@ class Meta:
                     extents.setdefault(item, []).append(extent)
         return extents
 
-    def _associations(self, table: Box) -> Iterator[tuple[int, Association]]:
+    def _associations(self, table: IsoBox) -> Iterator[tuple[int, Association]]:
         cursor = _Cursor(self.data, table)
         size = 2 if cursor.flags & 1 else 1
         for _ in range(min(cursor.number(4), _MAX_ENTRIES)):
@@ -188,6 +188,6 @@ class Meta:
             yield item, Association(length, entries, size, table)
 
 
-def find_meta(data: bytes) -> Meta | None:
+def find_meta(data: bytes) -> MetaBox | None:
     box = next((box for box in boxes(data, 0, len(data)) if box.kind == b"meta"), None)
-    return Meta(data, box) if box else None
+    return MetaBox(data, box) if box else None

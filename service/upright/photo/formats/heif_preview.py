@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from upright.arrays import Pixels
-from upright.photo.formats.heif_boxes import Meta
+from upright.photo.formats.heif_boxes import MetaBox
 from upright.photo.resample import to_grey
 
 _MIN_TILES = 12
@@ -24,7 +24,7 @@ _MAX_DIFFERENCE = 0.3
 """Root mean square difference from the preview, as a share of the tile's contrast."""
 
 
-def find(meta: Meta) -> int | None:
+def find(meta: MetaBox) -> int | None:
     """The item of the smallest preview, if the picture is tiled, uncropped and opaque."""
     previews = [s for kind, s, to in meta.references if kind == b"thmb" and meta.primary in to]
     has_alpha = any(
@@ -38,7 +38,7 @@ def find(meta: Meta) -> int | None:
     return min(previews, key=meta.size, default=None)
 
 
-def verified(meta: Meta, item: int, decode: Callable[[int], Pixels]) -> Pixels | None:
+def verified(meta: MetaBox, item: int, decode: Callable[[int], Pixels]) -> Pixels | None:
     """The preview as stored, if it agrees with the picture. `decode` gives an item as stored."""
     preview = decode(item)
     grey, tiles = to_grey(preview), _tiles(meta)
@@ -72,7 +72,7 @@ def _agree(claimed: Pixels, tile: Pixels) -> bool:
     return squares <= (_MAX_DIFFERENCE * max(float(one.std()), _MIN_CONTRAST)) ** 2
 
 
-def _tiles(meta: Meta) -> list[int]:
+def _tiles(meta: MetaBox) -> list[int]:
     if meta.primary not in meta.items(b"grid"):
         return []
     return next((to for kind, s, to in meta.references if (kind, s) == (b"dimg", meta.primary)), [])

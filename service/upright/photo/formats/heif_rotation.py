@@ -4,25 +4,27 @@ import struct
 from collections import defaultdict
 
 from upright.errors import CannotCorrect
-from upright.photo.formats import exif, xmp
-from upright.photo.formats.heif_boxes import Box, Meta
+from upright.photo.formats import exif, raw_xmp
+from upright.photo.formats.heif_boxes import IsoBox, MetaBox
 from upright.photo.orientation import Orientation
 
 _Properties = dict[tuple[int, bytes], bytes]
 """The content that items' properties should have, by item and kind."""
 
 
-def _orientation(meta: Meta, item: int) -> Orientation:
-    total = Orientation()
+def orientation(meta: MetaBox, item: int) -> Orientation:
+    transform = Orientation()
     for _, box in meta.properties(item):
         if box.kind == b"irot":
-            total = total.then(Orientation(-meta.data[box.body] % 4))
+            transform = transform.then(Orientation(-meta.data[box.body] % 4))
         elif box.kind == b"imir":
-            total = total.then(Orientation(0 if meta.data[box.body] & 1 else 2, mirrored=True))
-    return total
+            transform = transform.then(
+                Orientation(0 if meta.data[box.body] & 1 else 2, mirrored=True)
+            )
+    return transform
 
 
-def _turning_together(meta: Meta) -> list[int]:
+def _rotating_together(meta: MetaBox) -> list[int]:
     """The picture, and the thumbnails, alpha, depth and gain maps that share its frame."""
     related, tone_maps = {meta.primary}, meta.items(b"tmap")
     for kind, source, targets in meta.references:
@@ -31,29 +33,29 @@ def _turning_together(meta: Meta) -> list[int]:
         elif source in tone_maps and meta.primary in targets:
             related.update(targets)
     # One that already goes without the picture's rotation is given in the stored frame.
-    own = _orientation(meta, meta.primary)
+    own = orientation(meta, meta.primary)
     return [
         item
         for item in sorted(related & meta.associations.keys())
-        if meta.find(item, b"irot") or _orientation(meta, item) == own
+        if meta.find(item, b"irot") or orientation(meta, item) == own
     ]
 
 
-def _new_angle(meta: Meta, item: int, quarters: int) -> bytes:
-    """`irot` counts anticlockwise, and a mirroring that comes after it reverses a turn."""
+def _new_angle(meta: MetaBox, item: int, quarters: int) -> bytes:
+    """`irot` counts anticlockwise, and a mirroring that comes after it reverses a rotation."""
     rotation, mirror = meta.find(item, b"irot"), meta.find(item, b"imir")
     reverses = mirror and not (rotation and rotation[0].position > mirror[0].position)
     angle = meta.data[rotation[1].body] if rotation else 0
     return bytes([(angle + quarters if reverses else angle - quarters) % 4])
 
 
-def _tone_maps(meta: Meta, total: Orientation) -> _Properties:
-    """Apple's HDR picture derives from the turned one: it has `irot` 0, and the displayed size.
+def _tone_maps(meta: MetaBox, transform: Orientation) -> _Properties:
+    """Apple's HDR picture derives from the rotated one: it has `irot` 0, and the displayed size.
 
     libavif's has no `irot` and the stored size, and stays as it is.
     """
     wanted: _Properties = {}
-    width, height = total.size(*meta.size(meta.primary))
+    width, height = transform.size(*meta.size(meta.primary))
     for kind, item, targets in meta.references:
         derived = kind == b"dimg" and item in meta.items(b"tmap") and meta.primary in targets
         if derived and meta.find(item, b"irot") and meta.find(item, b"ispe"):
@@ -62,16 +64,16 @@ def _tone_maps(meta: Meta, total: Orientation) -> _Properties:
     return wanted
 
 
-def rotated(meta: Meta, total: Orientation) -> bytes:
-    """The file with its picture at `total`, which must be mirrored as the present one is."""
-    quarters = _orientation(meta, meta.primary).inverse().then(total).quarters
-    wanted = {(i, b"irot"): _new_angle(meta, i, quarters) for i in _turning_together(meta)}
-    wanted |= _tone_maps(meta, total)
+def rotated(meta: MetaBox, transform: Orientation) -> bytes:
+    """The file with its picture at `transform`, which must be mirrored as the present one is."""
+    quarters = orientation(meta, meta.primary).inverse().then(transform).quarters
+    wanted = {(i, b"irot"): _new_angle(meta, i, quarters) for i in _rotating_together(meta)}
+    wanted |= _tone_maps(meta, transform)
     patched = bytearray(meta.data)
     # Viewers ignore these copies of the orientation, but tools show them.
-    for kind, copy in ((b"mime", xmp), (b"Exif", exif)):
+    for kind, copy in ((b"mime", raw_xmp), (b"Exif", exif)):
         for span in meta.spans(kind):
-            patched[span] = copy.in_step(meta.data[span], total.exif)
+            patched[span] = copy.retagged(meta.data[span], transform.exif)
 
     users = defaultdict(list)
     for item in meta.associations:
@@ -91,7 +93,7 @@ def rotated(meta: Meta, total: Orientation) -> bytes:
     return bytes(patched)
 
 
-def _add_properties(meta: Meta, patched: bytearray, wanted: _Properties) -> None:
+def _add_properties(meta: MetaBox, patched: bytearray, wanted: _Properties) -> None:
     """Give items a property of their own, where they had none or shared it with other pictures."""
     new = {key: (8 + len(body)).to_bytes(4) + key[1] + body for key, body in wanted.items()}
     distinct = sorted(set(new.values()))
@@ -118,7 +120,7 @@ def _add_properties(meta: Meta, patched: bytearray, wanted: _Properties) -> None
                 by_base = extent.base.value >= meta.container.end or not extent.offset.size
                 field = extent.base if by_base else extent.offset
                 field.write(patched, field.value + growth)
-    sizes: dict[Box, int] = defaultdict(int)
+    sizes: dict[IsoBox, int] = defaultdict(int)
     for _, content, inner in insertions:
         for box in (inner, meta.children[b"iprp"], meta.box):
             sizes[box] += len(content)

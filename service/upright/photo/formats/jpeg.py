@@ -6,8 +6,10 @@ import struct
 from contextlib import suppress
 from typing import NamedTuple
 
+from PIL.JpegImagePlugin import JpegImageFile
+
 from upright.errors import CannotCorrect
-from upright.photo.formats import exif, jpeg_decode, xmp
+from upright.photo.formats import exif, jpeg_decode, raw_xmp
 from upright.photo.formats.jpeg_segments import (
     ADOBE,
     APP0,
@@ -24,8 +26,8 @@ from upright.photo.formats.jpeg_segments import (
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
-from upright.photo.stored import Coded, Stored
-from upright.photo.transpose import turn_image
+from upright.photo.stored import Codec, EncodedBytes, StoredImage, pillow_tags, single_page
+from upright.photo.transpose import transpose_image
 
 _XMP, _PHOTOSHOP = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
 _MPF, _GAIN_MAP = b"MPF\0", b"urn:iso:std:iso:ts:21496"
@@ -63,24 +65,23 @@ def _metadata(jpeg: Jpeg) -> Metadata:
     )
 
 
-def _coded(jpeg: Jpeg) -> Coded:
+def _encoded(jpeg: Jpeg) -> EncodedBytes:
     view = memoryview(jpeg.data)
     tables = [view[s.start : s.end] for s in jpeg.header if s.marker not in (APP1, APP2)]
     return [*tables, view[jpeg.first_scan.end :]]
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     jpeg = Jpeg(data)
     metadata = _metadata(jpeg)
-    return Stored(
-        "JPEG",
+    return StoredImage(
         jpeg.width,
         jpeg.height,
         metadata.tag,
         lambda factor: jpeg_decode.pixels(jpeg, factor),
         jpeg_decode.memory(jpeg),
         metadata,
-        lambda: _coded(jpeg),
+        lambda: _encoded(jpeg),
     )
 
 
@@ -103,12 +104,14 @@ def _replacing(old: _Exif, block: bytes) -> dict[Segment, bytes]:
     return dict.fromkeys(old.segments, b"") | {old.segments[0]: _packed_exif(block)}
 
 
-def retag(data: bytes, total: Orientation) -> bytes:
-    jpeg, tag = Jpeg(data), total.exif
+def set_orientation(data: bytes, orientation: Orientation) -> bytes:
+    jpeg, tag = Jpeg(data), orientation.exif
     blocks = _exif_blocks(jpeg)
-    new = {s: pack(APP1, xmp.in_step(s.payload, tag)) for s in jpeg.header if s.holds(APP1, _XMP)}
+    new = {
+        s: pack(APP1, raw_xmp.retagged(s.payload, tag)) for s in jpeg.header if s.holds(APP1, _XMP)
+    }
     for other in blocks:
-        new |= _replacing(other, exif.in_step(other.block, tag))
+        new |= _replacing(other, exif.retagged(other.block, tag))
     if blocks and exif.directory(blocks[0].block):
         block = exif.with_orientation(blocks[0].block, tag)
         if len(block) > max(_EXIF_ROOM, len(blocks[0].block)):
@@ -147,28 +150,37 @@ def _update_index(patched: bytearray, mpf: Segment, growth: int, growth_after: i
         struct.pack_into(layout, patched, at + 4, size, offset)
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Compress the first picture again, under the original's metadata."""
     jpeg, buffer = Jpeg(data), io.BytesIO()
-    image = turn_image(jpeg_decode.image(jpeg), turn)
+    image = transpose_image(jpeg_decode.image(jpeg), transform)
     half_chroma = jpeg.channels == 3 and jpeg.frame.payload[7] == 0x22
     image.save(buffer, "JPEG", quality=95, subsampling="4:2:0" if half_chroma else "4:4:4")
     encoded = buffer.getvalue()
     new: dict[Segment, bytes] = {}
     for old in _exif_blocks(jpeg):
-        new |= _replacing(old, exif.for_turned_pixels(old.block, turn, (jpeg.width, jpeg.height)))
+        new |= _replacing(old, exif.transformed(old.block, transform, (jpeg.width, jpeg.height)))
     kept = [segment for segment in jpeg.header if segment.marker >= APP0]
-    metadata = [new[s] if s in new else _for_turned_pixels(s, turn) for s in kept]
+    metadata = [new[s] if s in new else _transformed_segment(s, transform) for s in kept]
     tables = next(segment.start for segment in walk(encoded) if segment.marker != APP0)
     return b"".join([encoded[:2], *metadata, encoded[tables:]])
 
 
-def _for_turned_pixels(segment: Segment, turn: Orientation) -> bytes:
+def _transformed_segment(segment: Segment, transform: Orientation) -> bytes:
     payload = segment.payload
     if segment.marker == ADOBE or segment.holds(APP2, _MPF) or segment.holds(APP2, _GAIN_MAP):
         return b""
     if segment.holds(APP1, _XMP):
-        payload = _XMP + xmp.for_turned_pixels(payload[len(_XMP) :], turn, alone=True)
-    elif segment.holds(APP0, b"JFIF\0") and turn.quarters % 2:
+        payload = _XMP + raw_xmp.transformed(payload[len(_XMP) :], transform, alone=True)
+    elif segment.holds(APP0, b"JFIF\0") and transform.quarters % 2:
         payload = payload[:8] + payload[10:12] + payload[8:10] + payload[12:]
     return pack(segment.marker, payload)
+
+
+CODEC = Codec(
+    read,
+    single_page(transform_pixels),
+    single_page(set_orientation),
+    extras,
+    pillow_tags(JpegImageFile),
+)

@@ -1,39 +1,51 @@
 """Decodes a JPEG, and tells a file that is cut short from one that only lacks its end marker."""
 
+import io
 from contextlib import suppress
 from itertools import product
-from typing import cast
 
-import cv2
-import numpy as np
+import simplejpeg  # type: ignore[import-untyped]
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from upright.arrays import Pixels
-from upright.photo.formats.jpeg_segments import APP0, END, MARKER, SOS, Jpeg, Segment, walk
+from upright.photo.formats.jpeg_segments import ADOBE, APP0, END, MARKER, SOS, Jpeg, Segment, walk
 from upright.photo.raster import reduce_image
 
 MAX_SCANS = 100
 """Encoders write about ten. Each costs a pass over the picture, however few bytes it has."""
 
-_MODES = {1: ("L", "L"), 3: ("RGBX", "RGBX"), 4: ("CMYK", "CMYK;I")}
 _TABLES = frozenset({0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xFE})
+_JFIF = b"JFIF"
 _FILLERS = b"\x00" * 16, b"\xb6" * 16
 
 
 def pixels(jpeg: Jpeg, factor: int) -> Pixels:
-    samples = _samples(jpeg, factor)
-    if jpeg.channels == 3:
-        return cast(Pixels, cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB))
-    return samples if jpeg.channels == 1 else reduce_image(_as_image(jpeg, samples), 1)
+    """Grey or RGB. A flawless file takes the quickest route, and Pillow decodes the others."""
+    _check_scan_count(jpeg)
+    if jpeg.channels < 4 and _has_end_marker(jpeg):
+        with suppress(ValueError):
+            return _decoded_strictly(jpeg, factor)
+    decoded = image(jpeg, factor)
+    # Pillow reduces no side below one pixel, which leaves the rest of the factor to be applied.
+    return reduce_image(decoded, factor >> (min(factor, jpeg.width, jpeg.height).bit_length() - 1))
 
 
-def image(jpeg: Jpeg) -> Image.Image:
-    return _as_image(jpeg, _samples(jpeg, 1))
+def _decoded_strictly(jpeg: Jpeg, factor: int) -> Pixels:
+    """simplejpeg decodes straight into an array. So does OpenCV, but it prints its warnings."""
+    height, width = (-(-side // factor) if factor > 1 else 0 for side in (jpeg.height, jpeg.width))
+    colours = "RGB" if jpeg.channels == 3 else "GRAY"
+    samples: Pixels = simplejpeg.decode_jpeg(jpeg.data, colours, min_height=height, min_width=width)
+    return samples if jpeg.channels == 3 else samples[..., 0]
 
 
-def _samples(jpeg: Jpeg, factor: int) -> Pixels:
-    if jpeg.has_several_scans and len(_scans(jpeg)) > MAX_SCANS:
+def _check_scan_count(jpeg: Jpeg) -> None:
+    if len(_scans(jpeg)) > MAX_SCANS:
         raise ValueError(f"it has more than {MAX_SCANS} scans")
+
+
+def image(jpeg: Jpeg, factor: int = 1) -> Image.Image:
+    _check_scan_count(jpeg)
     if not _has_end_marker(jpeg):
         return _decoded(jpeg, _with_end_marker(jpeg), factor)
     try:
@@ -59,21 +71,15 @@ def picture_end(jpeg: Jpeg) -> int:
     return match.start() if match else len(jpeg.data)
 
 
-def _decoded(jpeg: Jpeg, data: bytes, factor: int) -> Pixels:
-    """Call the decoder directly, on an array's memory.
-
-    Pillow's JPEG plugin would first parse all the metadata, and its pixels would need copying.
-    """
-    shape = -(-jpeg.height // factor), -(-jpeg.width // factor)
-    samples = np.empty(shape if jpeg.channels == 1 else (*shape, 4), np.uint8)
-    _as_image(jpeg, samples).frombytes(data, "jpeg", _MODES[jpeg.channels][1], "", factor, 0)
-    return samples
-
-
-def _as_image(jpeg: Jpeg, samples: Pixels) -> Image.Image:
-    """It shares their memory."""
-    mode, (height, width) = _MODES[jpeg.channels][0], samples.shape[:2]
-    return Image.frombuffer(mode, (width, height), samples, "raw", mode, 0, 1)
+def _decoded(jpeg: Jpeg, data: bytes, factor: int) -> Image.Image:
+    """Pillow is shown no metadata, so that damage to it cannot stop the decoder."""
+    kept = [s for s in jpeg.header if s.marker < APP0 or s.marker == ADOBE or s.holds(APP0, _JFIF)]
+    view = memoryview(data)
+    parts = [view[:2], *(view[s.start : s.end] for s in kept), view[jpeg.first_scan.end :]]
+    decoded = JpegImageFile(io.BytesIO(b"".join(parts)))
+    decoded.draft(None, (max(1, jpeg.width // factor), max(1, jpeg.height // factor)))
+    decoded.load()
+    return decoded
 
 
 def _has_end_marker(jpeg: Jpeg) -> bool:

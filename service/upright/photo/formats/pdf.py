@@ -20,7 +20,7 @@ from PIL import Image
 from upright.errors import CannotCorrect, DamagedPhoto, Signed, UnsupportedFormat
 from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once
+from upright.photo.stored import Codec, StoredImage, decoded_once
 
 DOTS_PER_INCH = 150
 MAX_SIDE = 3000
@@ -109,28 +109,35 @@ def _pixels(points: tuple[float, float]) -> tuple[int, int]:
     return max(1, round(points[0] * scale)), max(1, round(points[1] * scale))
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     if not (find_spec("pypdfium2") and find_spec("pikepdf")):
         raise UnsupportedFormat(
             "Reading PDF needs Upright's extra 'pdf'. Run pip install '.[pdf]' in its source "
             "folder, or pip install pypdfium2 pikepdf."
         )
-    # This process ends at once, so that an opened photo holds none while it waits its turn.
+    # This process ends at once, so that an opened photo holds none while it is queued.
     sizes = list(map(_pixels, _Process(data).call(PAGE_SECONDS, "sizes", limits.max_pages)))
     limits.check_pages(len(sizes), sizes)
     process = _Process(data)
 
-    def page(index: int, size: tuple[int, int]) -> Stored:
+    def page(index: int, size: tuple[int, int]) -> StoredImage:
         def render() -> Image.Image:
             return Image.frombytes("RGB", size, process.call(PAGE_SECONDS, "render", index, *size))
 
         memory = _PROCESS_MEMORY + len(data) + 13 * size[0] * size[1]
-        return Stored("PDF", *size, 1, decoded_once(render), memory)
+        return StoredImage(*size, 1, decoded_once(render), memory)
 
     readers = [partial(page, index, size) for index, size in enumerate(sizes)]
     return replace(readers[0](), pages=readers)
 
 
 def rotated(data: bytes, pages: Mapping[int, Orientation]) -> bytes:
-    quarters = {index: turn.quarters for index, turn in pages.items()}
+    if any(transform.mirrored for transform in pages.values()):
+        raise CannotCorrect(
+            "A PDF's page can be rotated, but not mirrored. Mirror the scan itself."
+        )
+    quarters = {index: transform.quarters for index, transform in pages.items()}
     return bytes(_Process(data).call(4 * PAGE_SECONDS, "rotated", quarters))
+
+
+CODEC = Codec(read, rotated, rotated)

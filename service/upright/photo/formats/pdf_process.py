@@ -51,7 +51,7 @@ class Document:
             return bytes(bitmap.buffer)
 
     def rotated(self, quarters: dict[int, int]) -> bytes:
-        """The file with pages turned clockwise: written by qpdf, and read back by PDFium."""
+        """The file with pages rotated clockwise: written by qpdf, and read back by PDFium."""
         import pikepdf
 
         angles = [(angle + 90 * quarters.get(i, 0)) % 360 for i, angle in enumerate(self._angles())]

@@ -8,14 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
 
 from upright.arrays import Pixels
-from upright.photo.formats import exif, png_text, xmp
+from upright.photo.formats import exif, png_text, raw_xmp
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, deep_colour
 from upright.photo.source import Limits
-from upright.photo.stored import Coded, Stored, decoded_once
+from upright.photo.stored import (
+    Codec,
+    EncodedBytes,
+    StoredImage,
+    decoded_once,
+    pillow_tags,
+    single_page,
+)
 from upright.photo.transpose import pack_rows
 
 _MAX_CHUNKS = 500_000
@@ -34,7 +42,7 @@ class Chunk(NamedTuple):
     whole: memoryview
 
 
-class Header(NamedTuple):
+class PngHeader(NamedTuple):
     width: int
     height: int
     depth: int
@@ -56,7 +64,7 @@ class Header(NamedTuple):
         return np.stack(parts, axis=-1).reshape(self.height, self.width, size)
 
 
-def _parse(data: bytes) -> tuple[Header, list[Chunk], memoryview]:
+def _parse(data: bytes) -> tuple[PngHeader, list[Chunk], memoryview]:
     """The header, the chunks, and whatever follows them."""
     view, at = memoryview(data), 8
     chunks: list[Chunk] = []
@@ -72,7 +80,7 @@ def _parse(data: bytes) -> tuple[Header, list[Chunk], memoryview]:
     if not chunks:
         raise EOFError
     header = (
-        Header(*struct.unpack(">IIBB2xB", chunks[0].body)) if chunks[0].kind == b"IHDR" else None
+        PngHeader(*struct.unpack(">IIBB2xB", chunks[0].body)) if chunks[0].kind == b"IHDR" else None
     )
     if not header or header.colour not in _CHANNELS or header.depth not in _GREY:
         raise ValueError("no valid PNG header")
@@ -100,7 +108,7 @@ def _metadata(chunks: list[Chunk]) -> Metadata:
     )
 
 
-def _coded(chunks: list[Chunk]) -> Coded:
+def _encoded(chunks: list[Chunk]) -> EncodedBytes:
     return [chunk.whole for chunk in chunks if chunk.kind not in _METADATA]
 
 
@@ -108,7 +116,7 @@ def extras(data: bytes) -> set[str]:
     return _metadata(_parse(data)[1]).extras
 
 
-def _load(header: Header, chunks: list[Chunk]) -> Image.Image | Raster:
+def _load(header: PngHeader, chunks: list[Chunk]) -> Image.Image | Raster:
     stream, clear = _joined(chunks, b"IDAT"), _joined(chunks, b"tRNS")
     if header.colour == 3:
         image = header.decode(stream, "P", "P" if header.depth == 8 else f"P;{header.depth}")
@@ -133,21 +141,20 @@ def _load(header: Header, chunks: list[Chunk]) -> Image.Image | Raster:
     return deep_colour(high, lambda: header.decode(stream, mode, f"{mode};16L"))
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     header, chunks, _ = _parse(data)
     per_pixel = 1 + (header.depth == 16)
     if _CHANNELS[header.colour] > 1:
         per_pixel = 12 if header.depth == 16 else 4
     metadata = _metadata(chunks)
-    return Stored(
-        "PNG",
+    return StoredImage(
         header.width,
         header.height,
         metadata.tag,
         decoded_once(lambda: _load(header, chunks)),
         len(data) + per_pixel * header.width * header.height,
         metadata,
-        lambda: _coded(chunks),
+        lambda: _encoded(chunks),
         frames=lambda: sum(chunk.kind == b"fcTL" for chunk in chunks),
     )
 
@@ -156,7 +163,7 @@ def _pack(kind: bytes, body: bytes) -> bytes:
     return len(body).to_bytes(4) + kind + body + zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)
 
 
-def _following(chunk: Chunk, tag: int, new_exif: _Edit, new_xmp: _Edit) -> bytes | memoryview:
+def _updated(chunk: Chunk, tag: int, new_exif: _Edit, new_xmp: _Edit) -> bytes | memoryview:
     """The chunk, with any metadata in it edited. `orNT` is ImageMagick's copy of the tag."""
     if chunk.kind == b"eXIf":
         return _pack(chunk.kind, new_exif(exif.unprefixed(bytes(chunk.body))))
@@ -169,12 +176,12 @@ def _following(chunk: Chunk, tag: int, new_exif: _Edit, new_xmp: _Edit) -> bytes
     return chunk.whole
 
 
-def retag(data: bytes, total: Orientation) -> bytes:
+def set_orientation(data: bytes, orientation: Orientation) -> bytes:
     """EXIF moves to one `eXIf` chunk ahead of the pixels, the only place where Chromium looks."""
     _, chunks, trailer = _parse(data)
-    first, tag = _metadata(chunks).first, total.exif
+    first, tag = _metadata(chunks).first, orientation.exif
     block = bytes(first.block) if first else b""
-    edits = partial(exif.in_step, tag=tag), partial(xmp.in_step, tag=tag)
+    edits = partial(exif.retagged, tag=tag), partial(raw_xmp.retagged, tag=tag)
     parts: list[bytes | memoryview] = [data[:8]]
     placed = False
     for chunk in chunks:
@@ -183,12 +190,14 @@ def retag(data: bytes, total: Orientation) -> bytes:
             placed = True
         text = png_text.read(chunk.kind, chunk.body)
         if chunk.kind != b"eXIf" and not (text and text[:2] == ("exif", block)):
-            parts.append(_following(chunk, tag, *edits))
+            parts.append(_updated(chunk, tag, *edits))
     return b"".join([*parts, trailer])
 
 
-def _turned_stream(header: Header, stream: bytes, turn: Orientation) -> Iterator[bytes]:
-    rows = pack_rows(turn.apply(header.samples(stream)), header.depth)
+def _transformed_stream(
+    header: PngHeader, stream: bytes, transform: Orientation
+) -> Iterator[bytes]:
+    rows = pack_rows(transform.apply(header.samples(stream)), header.depth)
     filtered = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
     filtered[:, 0] = _FILTER_UP
     filtered[:, 1:] = rows
@@ -197,12 +206,12 @@ def _turned_stream(header: Header, stream: bytes, turn: Orientation) -> Iterator
     return (compressed[at : at + (1 << 20)] for at in range(0, len(compressed), 1 << 20))
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
-    """Turn the samples of every frame, keeping depth, palette and all other chunks."""
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
+    """Rotate the samples of every frame, keeping depth, palette and all other chunks."""
     header, chunks, trailer = _parse(data)
-    size = turn.size(header.width, header.height)
-    new_exif = partial(exif.for_turned_pixels, turn=turn, size=(header.width, header.height))
-    new_xmp = partial(xmp.for_turned_pixels, turn=turn)
+    size = transform.size(header.width, header.height)
+    new_exif = partial(exif.transformed, transform=transform, size=(header.width, header.height))
+    new_xmp = partial(raw_xmp.transformed, transform=transform)
     parts: list[bytes | memoryview] = [data[:8]]
     frame, sequence = header, (number.to_bytes(4) for number in range(1 << 31))
     pending: list[memoryview] = []
@@ -211,7 +220,7 @@ def turn_pixels(data: bytes, turn: Orientation) -> bytes:
         if kind in (b"IDAT", b"fdAT"):
             pending.append(body if kind == b"IDAT" else body[4:])
             if following != kind:
-                for piece in _turned_stream(frame, b"".join(pending), turn):
+                for piece in _transformed_stream(frame, b"".join(pending), transform):
                     parts.append(_pack(kind, piece if kind == b"IDAT" else next(sequence) + piece))
                 pending = []
         elif kind == b"IHDR":
@@ -221,11 +230,20 @@ def turn_pixels(data: bytes, turn: Orientation) -> bytes:
             if x + width > header.width or y + height > header.height:
                 raise ValueError("a frame lies outside the picture")
             frame = header._replace(width=width, height=height)
-            x, y, width, height = turn.box((x, y, width, height), header.width, header.height)
+            x, y, width, height = transform.box((x, y, width, height), header.width, header.height)
             region = struct.pack(">4I", width, height, x, y)
             parts.append(_pack(kind, next(sequence) + region + body[20:]))
-        elif kind == b"pHYs" and turn.quarters % 2:
+        elif kind == b"pHYs" and transform.quarters % 2:
             parts.append(_pack(kind, bytes(body[4:8]) + body[:4] + body[8:]))
         elif kind != b"iDOT":  # Apple's index into the old pixel data.
-            parts.append(_following(chunk, 1, new_exif, new_xmp))
+            parts.append(_updated(chunk, 1, new_exif, new_xmp))
     return b"".join([*parts, trailer])
+
+
+CODEC = Codec(
+    read,
+    single_page(transform_pixels),
+    single_page(set_orientation),
+    extras,
+    pillow_tags(PngImageFile),
+)

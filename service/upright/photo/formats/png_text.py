@@ -16,7 +16,7 @@ _HEADS = {
 _SUBJECTS = {b"XML:com.adobe.xmp": "xmp", b"exif:Orientation": "tag", b"APP1": "exif"}
 
 
-class Text(NamedTuple):
+class TextChunk(NamedTuple):
     subject: str
     """`exif`, `xmp`, `iptc`, `8bim` (Photoshop's resources) or `tag`."""
     content: bytes
@@ -32,7 +32,7 @@ class Text(NamedTuple):
         return self.head + (zlib.compress(content) if self.compressed else content)
 
 
-def read(kind: bytes, body: memoryview) -> Text | None:
+def read(kind: bytes, body: memoryview) -> TextChunk | None:
     """The chunk's metadata, unless it has none, or that is damaged or too long."""
     if kind not in _HEADS or not (match := _HEADS[kind].match(body)):
         return None
@@ -51,4 +51,4 @@ def read(kind: bytes, body: memoryview) -> Text | None:
     subject = _SUBJECTS.get(profile or keyword, profile.decode())
     if subject == "exif" and not exif.directory(content):
         return None
-    return Text(subject, content, bytes(body[: match.end()]), bool(compressed), bool(profile))
+    return TextChunk(subject, content, bytes(body[: match.end()]), bool(compressed), bool(profile))

@@ -8,7 +8,7 @@ import numpy as np
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, Samples
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once
+from upright.photo.stored import Codec, StoredImage, decoded_once, single_page
 from upright.photo.transpose import pack_rows, unpack_rows
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
@@ -19,7 +19,7 @@ _HEADER = re.compile(
 _COMMENT = re.compile(rb"#[^\r\n]*")
 
 
-class Header(NamedTuple):
+class PnmHeader(NamedTuple):
     match: re.Match[bytes]
     width: int
     height: int
@@ -29,15 +29,17 @@ class Header(NamedTuple):
     plain: bool
 
 
-def _header(data: bytes) -> Header:
+def _header(data: bytes) -> PnmHeader:
     if (match := _HEADER.match(data)) is None or not 0 < (white := int(match[4] or 1)) < 1 << 16:
         raise ValueError("no valid header")
     kind = int(data[1:2])
     channels = 3 if kind in (3, 6) else 1
-    return Header(match, int(match[2]), int(match[3]), channels, white, bool(match[1]), kind <= 3)
+    return PnmHeader(
+        match, int(match[2]), int(match[3]), channels, white, bool(match[1]), kind <= 3
+    )
 
 
-def _samples(data: bytes, header: Header) -> tuple[Samples, int]:
+def _samples(data: bytes, header: PnmHeader) -> tuple[Samples, int]:
     """The stored values, and where they end."""
     start, shape = header.match.end(), (header.height, header.width, header.channels)
     count = header.height * header.width * header.channels
@@ -57,7 +59,7 @@ def _samples(data: bytes, header: Header) -> tuple[Samples, int]:
     return np.frombuffer(data, kind, count, start).reshape(shape), start + count * kind.itemsize
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     header = _header(data)
 
     def load() -> Raster:
@@ -65,21 +67,24 @@ def read(data: bytes, limits: Limits) -> Stored:
         return Raster.of_array(samples == 0 if header.bitmap else samples, header.white)
 
     memory = 6 * len(data) * header.plain + 2 * header.width * header.height * header.bitmap
-    return Stored("PPM", header.width, header.height, 1, decoded_once(load), memory)
+    return StoredImage(header.width, header.height, 1, decoded_once(load), memory)
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """The header's comments, the depth, and any further pictures of a binary file are kept."""
     header = _header(data)
     samples, end = _samples(data, header)
-    turned = turn.apply(samples)
+    rotated = transform.apply(samples)
     if header.plain:
-        lines = ("\n".join(map(str, row.ravel().tolist())) + "\n" for row in turned)
+        lines = ("\n".join(map(str, row.ravel().tolist())) + "\n" for row in rotated)
         body = "".join(lines).encode()
     else:
-        body = (pack_rows(turned, 1) if header.bitmap else turned).tobytes()
-    match, (width, height) = header.match, turn.size(header.width, header.height)
+        body = (pack_rows(rotated, 1) if header.bitmap else rotated).tobytes()
+    match, (width, height) = header.match, transform.size(header.width, header.height)
     size = b"%d%b%d" % (width, data[match.end(2) : match.start(3)], height)
     return b"".join(
         [data[: match.start(2)], size, data[match.end(3) : match.end()], body, data[end:]]
     )
+
+
+CODEC = Codec(read, single_page(transform_pixels))

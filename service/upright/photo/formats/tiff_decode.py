@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 from PIL import TiffImagePlugin as Tags
 
 from upright.errors import CannotCorrect
@@ -33,8 +33,7 @@ _OLD_JPEG_TABLES, _OLD_JPEG_LENGTH = (513, 519, 520, 521), 514
 _OFFSETS = (Tags.STRIPOFFSETS, Tags.TILEOFFSETS, *_OLD_JPEG_TABLES)
 _LONG8 = 16
 _TABLE_BYTES = 2048
-_ZERO_IS_WHITE, _YCBCR = 0, 6
-_OLD_JPEG = 6
+_ZERO_IS_WHITE = 0
 _PHOTOMETRIC = {"1": 1, "L": 1, "LA": 1, "RGB": 2, "RGBA": 2, "P": 3, "CMYK": 5}
 _OTHER_END = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -51,16 +50,6 @@ def piece(picture: Directory) -> tuple[int, int]:
         return picture.integer(Tags.TILEWIDTH), picture.integer(Tags.TILELENGTH)
     width, height = picture.size
     return width, min(picture.integer(Tags.ROWSPERSTRIP, height), height)
-
-
-def _misleads_libtiff(picture: Directory) -> bool:
-    """It would turn each strip of YCbCr by the tag, and may stop at an entry that is broken."""
-    is_ycbcr = picture.integer(Tags.PHOTOMETRIC_INTERPRETATION) == _YCBCR
-    return is_compressed(picture) and (
-        is_ycbcr
-        or picture.integer(Tags.COMPRESSION) == _OLD_JPEG
-        or not all(map(picture.span, picture.entries))
-    )
 
 
 def _span(picture: Directory) -> slice:
@@ -94,22 +83,20 @@ def _head(picture: Directory, shift: int = 0) -> bytes:
     return exif.edited(empty, changes)
 
 
-class Picture(Tags.TiffImageFile):
+class TiffImage(Tags.TiffImageFile):
     """A picture as stored, under our limit on pixels and not Pillow's."""
 
     def __init__(self, directory: Directory, *, low_bytes: bool = False) -> None:
         self._directory, span = directory, _span(directory)
         self.depth = max(directory.integers(Tags.BITSPERSAMPLE), default=1)
         head = _head(directory)
-        self._copied = _misleads_libtiff(directory)
-        if self._copied:  # The picture's bytes will follow the head, in a file of their own.
+        self._copied = is_compressed(directory)
+        if self._copied:  # libtiff reads a whole file, so the picture's bytes follow the head.
             head = _head(directory, len(head) - span.start)
-        self.coded = head, memoryview(directory.block)[span]
+        self.encoded = head, memoryview(directory.block)[span]
         with quiet.no_warnings():
             super().__init__(io.BytesIO(head))
         tiles: Any = self.tile
-        if self.use_load_libtiff and not self._copied:  # libtiff reads the directory in the file.
-            self.tile = tiles = [t._replace(args=(*t.args[:-1], directory.start)) for t in tiles]
         interleaved = directory.integer(Tags.PLANAR_CONFIGURATION, 1) == 1
         self._deep = interleaved and self.mode in ("RGB", "RGBA", "CMYK") and self.depth == 16
         if low_bytes:  # Pillow keeps the high byte of 16-bit colour, so swapped, the low one.
@@ -120,13 +107,12 @@ class Picture(Tags.TiffImageFile):
 
     def load(self) -> Any:
         if self.tile:
-            self.fp = io.BytesIO(b"".join(self.coded) if self._copied else self._directory.block)
+            self.fp = io.BytesIO(b"".join(self.encoded) if self._copied else self._directory.block)
         return super().load()
 
     def load_prepare(self) -> None:
-        if self._im is None:
-            self.im = Image.new(self.mode, self.size, None).im
-        super().load_prepare()
+        """Allocate the pixels, without the TIFF plugin's check of Pillow's own limit."""
+        ImageFile.ImageFile.load_prepare(self)
 
     def load_end(self) -> None:
         """Pillow would look for metadata here. Any copy of the picture's bytes can go."""
@@ -134,8 +120,8 @@ class Picture(Tags.TiffImageFile):
 
     @property
     def memory(self) -> int:
-        buffers = len(self.coded[1]) * self._copied + 8 * math.prod(piece(self._directory))
-        return image_memory(self) * (1 + self._deep) + buffers * is_compressed(self._directory)
+        buffers = len(self.encoded[1]) + 8 * math.prod(piece(self._directory))
+        return image_memory(self) * (1 + self._deep) + buffers * self._copied
 
     @property
     def is_negative(self) -> bool:
@@ -148,7 +134,7 @@ class Picture(Tags.TiffImageFile):
         return deep_colour(self, self._low_bytes) if self._deep else self
 
     def _low_bytes(self) -> Image.Image:
-        return Picture(self._directory, low_bytes=True)
+        return TiffImage(self._directory, low_bytes=True)
 
     def samples(self) -> tuple[Samples, int]:
         """Every stored sample, and the photometric interpretation that describes them."""

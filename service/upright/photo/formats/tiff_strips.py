@@ -20,7 +20,7 @@ _MAX_DIRECTORIES = 100_000
 _SUBDIRECTORIES = (330, 34665, 34853, 40965)
 
 
-class Space:
+class StripAllocator:
     """Clears the strips and tiles of some pictures, in a copy of the file, and fills them again."""
 
     def __init__(self, block: bytearray, pictures: Sequence[Directory]) -> None:
@@ -65,7 +65,9 @@ def _other_content(first: Directory, replaced: set[int]) -> Iterator[int]:
         pending += [found.link, *(p for tag in _SUBDIRECTORIES for p in found.pointers(tag))]
 
 
-def written(old: Directory, samples: Samples, photometric: int, space: Space) -> exif.Changes:
+def written(
+    old: Directory, samples: Samples, photometric: int, space: StripAllocator
+) -> exif.Changes:
     """Store the samples, and give the entries that describe them. Compression becomes Deflate."""
     tile = old.integer(Tags.TILEWIDTH), old.integer(Tags.TILELENGTH)
     buffer = io.BytesIO()

@@ -1,4 +1,4 @@
-"""WebP. Chromium ignores its orientation tag, so it is always corrected by turning the pixels."""
+"""WebP. Chromium ignores its orientation tag, so it is always corrected by rotating the pixels."""
 
 import io
 import struct
@@ -12,20 +12,20 @@ from PIL import Image, ImageSequence, WebPImagePlugin
 
 from upright.arrays import Pixels
 from upright.photo import quiet
-from upright.photo.formats import exif, xmp
+from upright.photo.formats import exif, raw_xmp
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
 from upright.photo.source import Limits
-from upright.photo.stored import Stored, decoded_once
-from upright.photo.transpose import turn_array, turn_image
+from upright.photo.stored import Codec, StoredImage, decoded_once, pillow_tags, single_page
+from upright.photo.transpose import transpose_image, turn_array
 
 _MAX_CHUNKS = 100_000
 _REPLACE_CANVAS = b"\x02"
 
 Chunks = list[tuple[bytes, memoryview]]
 _HELD: WeakValueDictionary[bytes, Pixels] = WeakValueDictionary()
-"""The pixels that opened photos hold, so that turning one needs no second decode."""
+"""The pixels that opened photos hold, so that rotating one needs no second decode."""
 
 quiet.silence_opencv()
 
@@ -84,15 +84,13 @@ def _frame_count(chunks: Chunks) -> int:
     return sum(kind == b"ANMF" for kind, _ in chunks)
 
 
-def read(data: bytes, limits: Limits) -> Stored:
+def read(data: bytes, limits: Limits) -> StoredImage:
     chunks, _ = _parse(data)
     (width, height), metadata = _size(*chunks[0]), _metadata(chunks)
     count = _frame_count(chunks)
     memory = len(data) + width * height * (20 if count else 12)
     decode = decoded_once(lambda: _load(data))
-    return Stored(
-        "WEBP", width, height, metadata.tag, decode, memory, metadata, frames=lambda: count
-    )
+    return StoredImage(width, height, metadata.tag, decode, memory, metadata, frames=lambda: count)
 
 
 def extras(data: bytes) -> set[str]:
@@ -109,12 +107,12 @@ def _lossless_chunk(image: Image.Image) -> bytes:
     return _pack(b"VP8L", dict(_parse(buffer.getvalue())[0])[b"VP8L"])
 
 
-def _turned_frames(data: bytes, count: int, turn: Orientation) -> Iterator[Image.Image]:
+def _transformed_frames(data: bytes, count: int, transform: Orientation) -> Iterator[Image.Image]:
     if count:
         for frame in ImageSequence.Iterator(WebPImagePlugin.WebPImageFile(io.BytesIO(data))):
-            yield turn_image(frame, turn)
+            yield transpose_image(frame, transform)
     else:
-        yield _as_image(turn_array(_decode(data), turn))
+        yield _as_image(turn_array(_decode(data), transform))
 
 
 def _as_image(pixels: Pixels) -> Image.Image:
@@ -122,12 +120,12 @@ def _as_image(pixels: Pixels) -> Image.Image:
     return Image.frombytes(mode, pixels.shape[1::-1], pixels, "raw", order)
 
 
-def turn_pixels(data: bytes, turn: Orientation) -> bytes:
+def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Store the decoded pixels of every frame as lossless WebP, under the original's chunks."""
     chunks, trailer = _parse(data)
     size, count = _size(*chunks[0]), _frame_count(chunks)
-    canvas = b"".join((side - 1).to_bytes(3, "little") for side in turn.size(*size))
-    frames = map(_lossless_chunk, _turned_frames(data, count, turn))
+    canvas = b"".join((side - 1).to_bytes(3, "little") for side in transform.size(*size))
+    frames = map(_lossless_chunk, _transformed_frames(data, count, transform))
     parts = [b"WEBP"]
     for kind, body in chunks:
         if kind == b"VP8X":
@@ -135,14 +133,19 @@ def turn_pixels(data: bytes, turn: Orientation) -> bytes:
         elif kind in (b"VP8 ", b"VP8L", b"ANMF"):
             if (pixels := next(frames, None)) is None:
                 raise ValueError("it has more pictures than frames")
-            # A frame's offset must be even, which a turn need not keep, so each fills the canvas.
+            # A frame's offset must be even, which rotating need not keep, so each fills the canvas.
             frame = bytes(6) + canvas + body[12:15] + _REPLACE_CANVAS
             parts.append(_pack(kind, frame + pixels) if kind == b"ANMF" else pixels)
         elif kind == b"EXIF":
             block = exif.unprefixed(bytes(body))
-            parts.append(_pack(kind, exif.for_turned_pixels(block, turn, size)))
+            parts.append(_pack(kind, exif.transformed(block, transform, size)))
         elif kind == b"XMP ":
-            parts.append(_pack(kind, xmp.for_turned_pixels(bytes(body), turn)))
+            parts.append(_pack(kind, raw_xmp.transformed(bytes(body), transform)))
         elif kind != b"ALPH":
             parts.append(_pack(kind, body))
     return _pack(b"RIFF", b"".join(parts)) + trailer
+
+
+CODEC = Codec(
+    read, single_page(transform_pixels), None, extras, pillow_tags(WebPImagePlugin.WebPImageFile)
+)

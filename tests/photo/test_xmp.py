@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.photo.samples import REGIONS, XMP, exiftool
-from upright.photo.metadata import Description
+from upright.photo.description import Description
 from upright.photo.orientation import Orientation
-from upright.photo.packet import Packet
+from upright.photo.xmp import XmpPacket
 
 
 def followed(data, tag, pixels):
-    packet = Packet(data)
+    packet = XmpPacket(data)
     packet.follow(tag, pixels)
     return packet.to_bytes()
 
@@ -27,23 +27,23 @@ def test_every_kind_of_region_moves_with_the_pixels(tmp_path):
 
 
 @given(st.integers(1, 8))
-def test_a_turn_and_its_inverse_leave_the_regions(tag):
+def test_a_rotation_and_its_inverse_leave_the_regions(tag):
     turn = Orientation.from_exif(tag)
-    assert followed(followed(REGIONS, 3, turn), 3, turn.inverse()) == Packet(REGIONS).to_bytes()
+    assert followed(followed(REGIONS, 3, turn), 3, turn.inverse()) == XmpPacket(REGIONS).to_bytes()
 
 
 def test_a_new_tag_moves_no_region():
-    expected = Packet(REGIONS.replace(b'Orientation="3"', b'Orientation="6"')).to_bytes()
+    expected = XmpPacket(REGIONS.replace(b'Orientation="3"', b'Orientation="6"')).to_bytes()
     assert followed(REGIONS, 6, Orientation()) == expected
 
 
 @pytest.mark.parametrize(("data", "changed"), [(XMP % 3, True), (XMP % 6, False), (b"", False)])
 def test_following_says_whether_anything_changed(data, changed):
-    assert Packet(data).follow(6, Orientation(1)) == changed
+    assert XmpPacket(data).follow(6, Orientation(1)) == changed
 
 
 def test_a_description_adds_only_what_is_missing():
-    packet = Packet(XMP % 1)
+    packet = XmpPacket(XMP % 1)
     packet.add_description(Description("", "first", ("a", "b"), 0))
     packet.add_description(Description("title", "second", ("b", "c"), 5))
     items = re.findall(rb">(\w+)</rdf:li>", packet.to_bytes())

@@ -1,4 +1,4 @@
-"""An embedded XMP packet. It is parsed only if pixels turn; a new tag changes one byte."""
+"""An embedded XMP packet. It is parsed only if pixels rotate; a new tag changes one byte."""
 
 import re
 
@@ -13,19 +13,19 @@ def orientation(packet: bytes) -> int | None:
     return int(match[2]) if match and match[2] in b"12345678" else None
 
 
-def in_step(packet: bytes, tag: int) -> bytes:
+def retagged(packet: bytes, tag: int) -> bytes:
     """The packet, of the same length, with any orientation that it has set to `tag`."""
     return _ORIENTATION.sub(rb"\g<1>%d" % tag, packet)
 
 
-def for_turned_pixels(packet: bytes, turn: Orientation, *, alone: bool = False) -> bytes:
+def transformed(packet: bytes, transform: Orientation, *, alone: bool = False) -> bytes:
     """The packet with its regions moved. `alone`: the picture has lost its gain map and video."""
-    from upright.photo.packet import Packet
+    from upright.photo.xmp import XmpPacket  # Importing lxml is slow, and seldom needed.
 
-    packet = in_step(packet, 1)
+    packet = retagged(packet, 1)
     try:
-        parsed = Packet(packet)
+        parsed = XmpPacket(packet)
     except FileRefused:
         return packet
-    changes = parsed.follow(1, turn), alone and parsed.drop_attachments()
+    changes = parsed.follow(1, transform), alone and parsed.drop_attachments()
     return parsed.to_bytes() if any(changes) else packet
