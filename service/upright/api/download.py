@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from upright.api.admission.gate import transfer_of
+from upright.photo.format import format_of
 from upright.result import Fixed
 
 HEADERS = {
@@ -20,7 +21,6 @@ HEADERS = {
     "Upright-Result": "The answer as compact JSON, with `faces` and `pages` null.",
 }
 FORM = "multipart/form-data"
-_MEDIA_TYPES = {"MPO": "image/jpeg", "PPM": "image/x-portable-anymap", "PDF": "application/pdf"}
 _FIXED = TypeAdapter(Fixed)
 
 
@@ -40,8 +40,7 @@ class Download(Response):
             json.dumps(fixed.dropped),
             result.model_copy(update={"faces": None, "pages": None}).model_dump_json(),
         )
-        kind = str(result.image.format)
-        media_type = _MEDIA_TYPES.get(kind, f"image/{kind.lower()}")
+        media_type = format_of(fixed.data).media_type
         self._parts = [fixed.data]
         if FORM in request_headers.get("accept", ""):
             self._parts, media_type = _form(fixed, media_type)

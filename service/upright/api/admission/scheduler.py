@@ -25,7 +25,7 @@ from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone
 from upright.api.settings import MIB
 from upright.errors import TooMuchMemory
-from upright.photo.containers import is_pdf
+from upright.photo.format import is_pdf
 
 T = TypeVar("T")
 
