@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from upright.photo.xmp import XmpPacket
 
 from tests.cli.conftest import snapshot, tag
 from upright.library import search
-from upright.photo.packet import Packet
 
 EVERYWHERE = [["--in-place"], ["--sidecar"], ["--dry-run"], ["-o", "out"]]
 
@@ -57,7 +57,7 @@ def test_a_choice_for_a_sidecar_holds_there_and_in_place(cli, put, degrees, chos
     cli("fix", "a.jpg", "--sidecar", "--rotate-clockwise", degrees)
     for where in (["--sidecar", "--overwrite"], ["--in-place"], ["--in-place"]):
         assert cli("fix", "a.jpg", *where).status == 0
-        assert (Packet(sidecar.read_bytes()).orientation if degrees else 1) == chosen_tag
+        assert (XmpPacket(sidecar.read_bytes()).orientation if degrees else 1) == chosen_tag
     assert (tag("a.jpg"), sidecar.exists()) == (chosen_tag, bool(degrees))
 
 

@@ -5,8 +5,9 @@ from PIL import Image
 
 from tests.cli.conftest import snapshot
 from tests.support import encode, turned
-from upright.library.choices import choose, standing
+from upright.library.choices import choose
 from upright.library.search import entry_of
+from upright.library.standing import standing
 
 TURNS = [0, 90, 180]
 only_tiff = pytest.mark.parametrize("document", ["tiff"], indirect=True)

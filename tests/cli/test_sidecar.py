@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from upright.photo.xmp import XmpPacket
 
 from tests.cli.conftest import snapshot
 from tests.support import encode, turned
 from upright.errors import FileRefused
-from upright.photo.packet import Packet
 
 START = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- a comment -->
@@ -109,16 +109,16 @@ def test_a_raw_files_sidecar_is_not_taken_over(cli, put, raw):
     theirs = put("a.xmp", sample("lightroom"))
     cli("fix", ".", "--sidecar")
     assert theirs.read_bytes() == sample("lightroom")
-    assert Packet(Path("a.jpg.xmp").read_bytes()).orientation == 3
+    assert XmpPacket(Path("a.jpg.xmp").read_bytes()).orientation == 3
 
 
 def test_an_orientation_that_someone_chose_stays(cli, put):
     put("a.jpg")
     sidecar = put("a.jpg.xmp", sample("digikam").replace(b">1<", b">6<"))
     assert "is kept" in cli("fix", "a.jpg", "--sidecar").out
-    assert Packet(sidecar.read_bytes()).orientation == 6
+    assert XmpPacket(sidecar.read_bytes()).orientation == 6
     cli("fix", "a.jpg", "--sidecar", "--overwrite")
-    assert Packet(sidecar.read_bytes()).orientation == 3
+    assert XmpPacket(sidecar.read_bytes()).orientation == 3
 
 
 def test_an_undecided_photo_gets_no_sidecar(cli, put, tmp_path):
@@ -144,10 +144,10 @@ def test_what_is_not_xmp_is_left_alone(cli, put, content):
 def test_an_edited_packet_is_refused_or_reads_back(style, place, noise, tag):
     data, face = sample(style), [(0.5, 0.5, 0.2, 0.2)]
     with suppress(FileRefused):
-        packet = Packet(data[:place] + noise.encode() + data[place + 1 :])
+        packet = XmpPacket(data[:place] + noise.encode() + data[place + 1 :])
         packet.set_orientation(tag)
         packet.add_faces(face, 10, 10)
-        again = Packet(packet.to_bytes())
+        again = XmpPacket(packet.to_bytes())
         assert (again.orientation, again.add_faces(face, 10, 10)) == (tag, 0)
 
 
@@ -229,6 +229,6 @@ def test_a_linked_photo_gets_its_sidecar_beside_the_link(cli, put, tmp_path):
     Path("box").mkdir()
     Path("box/a.jpg").symlink_to(put("store/1.jpg"))
     cli("fix", "box", "--sidecar")
-    assert Packet(Path("box/a.jpg.xmp").read_bytes()).orientation == 3
+    assert XmpPacket(Path("box/a.jpg.xmp").read_bytes()).orientation == 3
     assert cli("undo", "box").status == 0
     assert snapshot(tmp_path).keys() == {"box/a.jpg", "store/1.jpg"}

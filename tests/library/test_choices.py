@@ -1,16 +1,17 @@
 import pytest
 from PIL import Image, ImageOps
+from upright.photo.xmp import XmpPacket
 
 from tests.support import encode, turned
 from upright.errors import FileRefused
 from upright.library import apply, journal
-from upright.library.choices import Standing, choose, standing, take_back
+from upright.library.choices import choose, take_back
 from upright.library.original import Original
 from upright.library.plan import Planner
 from upright.library.search import entry_of, photos
+from upright.library.standing import ReviewState, standing
 from upright.library.undo import undo
 from upright.options import FixOptions
-from upright.photo.packet import Packet
 from upright.photo.source import DEFAULT_LIMITS
 
 
@@ -29,20 +30,20 @@ def displayed_size(entry):
 def test_a_choice_is_written_remembered_and_taken_back(entry, tmp_path, degrees, size):
     photo = tmp_path / "a.jpg"
     before = photo.read_bytes(), photo.stat().st_mtime_ns
-    assert standing(entry) == Standing()
+    assert standing(entry) == ReviewState()
     assert choose(entry, degrees, journal.new_run()).applied == degrees
     assert displayed_size(entry) == size
-    assert standing(entry) == Standing(settled=True, turned_by_person=degrees)
+    assert standing(entry) == ReviewState(settled=True, turned_by_person=degrees)
     assert (take_back(entry), take_back(entry)) == (True, False)
     assert (photo.read_bytes(), photo.stat().st_mtime_ns) == before
-    assert (standing(entry), list(tmp_path.iterdir())) == (Standing(), [photo])
+    assert (standing(entry), list(tmp_path.iterdir())) == (ReviewState(), [photo])
 
 
 def test_a_choice_lies_over_what_fix_did(entry, analyzer, tmp_path):
     original, run = Original.read(entry, DEFAULT_LIMITS), journal.new_run()
     _, plan = Planner(analyzer).plan(original, FixOptions(min_confidence=0.6), run)
     apply.in_place(plan, run)
-    by_fix = Standing(turned_by_fix=90, changed_by_fix=True)
+    by_fix = ReviewState(turned_by_fix=90, changed_by_fix=True)
     assert (standing(entry), take_back(entry)) == (by_fix, False)
 
     review = journal.new_run()
@@ -65,7 +66,7 @@ def test_photos_come_one_by_one_and_never_through_a_found_link(tmp_path):
 
 def test_a_choice_follows_no_link_out_of_the_folder(entry, tmp_path, tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside")
-    packet = Packet(b"")
+    packet = XmpPacket(b"")
     packet.set_orientation(1)
     (outside / "a.xmp").write_bytes(packet.to_bytes())
     (tmp_path / "a.jpg.xmp").symlink_to(outside / "a.xmp")

@@ -7,7 +7,7 @@ import pytest
 from upright.errors import FileRefused
 from upright.library import files, journal
 from upright.library.journal import Rewrite
-from upright.library.record import Meaning
+from upright.library.record import Decision
 from upright.library.undo import Restored, undo
 
 OLD, NEW = b"old photo " * 900, b"new photo " * 1900
@@ -36,7 +36,7 @@ def test_a_failed_write_leaves_the_files_and_nothing_else(pair, tmp_path, room):
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limit[1]))
     try:
         with pytest.raises(OSError, match="too large"):
-            journal.change(*pair, 1, Meaning())
+            journal.change(*pair, 1, Decision())
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     journal.tidy(tmp_path)
@@ -49,7 +49,7 @@ def test_a_kill_at_any_step_can_be_undone(pair, tmp_path, monkeypatch, step):
     if (child := os.fork()) == 0:
         os.fsync = lambda _: next(steps, None) is None and os.kill(os.getpid(), signal.SIGKILL)
         try:
-            journal.change(*pair, 1, Meaning())
+            journal.change(*pair, 1, Decision())
         finally:
             os.kill(os.getpid(), signal.SIGKILL)
     os.waitpid(child, 0)
@@ -62,5 +62,5 @@ def test_a_kill_at_any_step_can_be_undone(pair, tmp_path, monkeypatch, step):
 def test_a_photo_saved_meanwhile_is_not_replaced(pair, tmp_path):
     pair[0].path.write_bytes(b"saved by an editor")
     with pytest.raises(FileRefused, match="another program"):
-        journal.change(*pair, 1, Meaning())
+        journal.change(*pair, 1, Decision())
     assert contents(tmp_path) == {"a.jpg": b"saved by an editor", "a.xmp": b"old sidecar"}

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from upright.errors import FileRefused
 from upright.library import delta, record
-from upright.library.record import Edit, Meaning, Record
+from upright.library.record import Decision, Edit, Record
 
 pieces = st.lists(st.tuples(st.binary(max_size=3), st.integers(0, 200)), max_size=4).map(
     lambda runs: b"".join(text * times for text, times in runs)
 )
 EXAMPLE = Record(
-    "a.jpg", 7, "new", (Edit("a.jpg", "old", "new", 5, 3),), (1, 2), Meaning(90, 0, (1,), "0f")
+    "a.jpg", 7, "new", (Edit("a.jpg", "old", "new", 5, 3),), (1, 2), Decision(90, 0, (1,), "0f")
 )
 
 

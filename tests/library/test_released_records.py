@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from upright.library import journal, record
-from upright.library.choices import Standing, choose, standing
+from upright.library.choices import choose
 from upright.library.search import entry_of
+from upright.library.standing import ReviewState, standing
 from upright.library.undo import Restored, originals, undo
 
 FROZEN = Path(__file__).with_name("format-1")
@@ -30,7 +31,7 @@ def undone(*paths):
 
 
 def test_each_undo_takes_back_one_change_of_each_photo(box):
-    assert standing(entry_of(box / "tag.jpg")) == Standing(changed_by_fix=True)
+    assert standing(entry_of(box / "tag.jpg")) == ReviewState(changed_by_fix=True)
     assert (undone(box), undone(box)) == (NAMES, ["twice.jpg"])
     assert contents(box) == contents(FROZEN / "originals")
 

@@ -12,7 +12,7 @@ Group = Literal["upright", "turn", "chosen", "undecided", "held", "failed"]
 
 
 @dataclass(frozen=True)
-class Answer:
+class Judged:
     path: str
     result: Result
     correction: Correction | None = None
@@ -39,7 +39,7 @@ class Answer:
         return min(page.confidence for page in pages_of(self.result))
 
 
-Outcome = Answer | Fault
+Outcome = Judged | Fault
 
 
 def group_of(outcome: Outcome) -> Group:

@@ -8,7 +8,7 @@ from importlib.resources import files as package_files
 from itertools import groupby
 from pathlib import Path
 
-from upright.cli.outcome import Answer, Group, Outcome, group_of
+from upright.cli.outcome import Group, Judged, Outcome, group_of
 from upright.cli.summary import Summary
 from upright.cli.terminal import percent, visible
 from upright.errors import FileRefused
@@ -108,7 +108,7 @@ def _guide(summary: Summary, threshold: float) -> str:
     )
 
 
-def _photo_figure(answer: Answer) -> str:
+def _photo_figure(answer: Judged) -> str:
     pages, done = pages_of(answer.result), answer.correction
     findings = [_finding(p, answer.turns[i], answer.is_chosen(i)) for i, p in enumerate(pages)]
     if len(pages) > 1:

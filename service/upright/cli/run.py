@@ -19,7 +19,7 @@ from upright.library import files, journal, output
 from upright.library.copier import Copier
 from upright.library.faults import Fault
 from upright.library.plan import Planner
-from upright.library.search import PDF, PHOTO_EXTENSIONS, Entry, Found, find_photos
+from upright.library.search import PDF, PHOTO_EXTENSIONS, Found, PhotoFile, find_photos
 from upright.options import FixOptions
 
 
@@ -111,7 +111,7 @@ def _task(batch: Batch, found: Found) -> Task:
     return Task(batch, planner, journal.new_run(), copier, batch.overwrite and apart)
 
 
-def _prepare(batch: Batch, entries: list[Entry]) -> None:
+def _prepare(batch: Batch, entries: list[PhotoFile]) -> None:
     """Refuse a run whose results would land on its own photos, and make the folders."""
     if batch.output and batch.annotate and batch.output.resolve() == batch.annotate.resolve():
         raise BadOption("--output and --annotate need different folders")
@@ -125,7 +125,7 @@ def _prepare(batch: Batch, entries: list[Entry]) -> None:
             files.prepare_folder(folder)
 
 
-def _tidy(batch: Batch, entries: list[Entry]) -> None:
+def _tidy(batch: Batch, entries: list[PhotoFile]) -> None:
     """Remove what an earlier run that was killed left half done."""
     if batch.dry_run:
         return
@@ -141,17 +141,19 @@ def _tidy(batch: Batch, entries: list[Entry]) -> None:
 
 
 @contextmanager
-def _outcomes(task: Task, entries: list[Entry], size: int | None) -> Iterator[Iterable[Outcome]]:
+def _outcomes(
+    task: Task, entries: list[PhotoFile], size: int | None
+) -> Iterator[Iterable[Outcome]]:
     """The first Ctrl-C or SIGTERM finishes the photos in hand, so that all that is done is told."""
     if len(entries) < 2:
         yield map(task, entries)
         return
 
-    from loky import cpu_count
+    import cv2
 
     from upright.cli.pool import Pool
 
-    pool = Pool(task, task.lost, entries, size or cpu_count())
+    pool = Pool(task, task.lost, entries, size or cv2.getNumberOfCPUs())
 
     def stop(*_: Any) -> None:
         if pool.stopping:

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from upright.cli.outcome import Answer, Group, Outcome, group_of
+from upright.cli.outcome import Group, Judged, Outcome, group_of
 from upright.cli.request import Batch
 from upright.library.companions import extension
 from upright.library.output import left_behind
@@ -27,7 +27,7 @@ class Summary:
 
     def add(self, outcome: Outcome) -> None:
         self.groups[group_of(outcome)] += 1
-        if not isinstance(outcome, Answer):
+        if not isinstance(outcome, Judged):
             return
         facts = self._facts
         facts["doubtful"] += bool(outcome.doubtful_pages)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from upright.cli.arguments import flag
-from upright.cli.outcome import Answer, Outcome
+from upright.cli.outcome import Judged, Outcome
 from upright.cli.request import Batch
 from upright.errors import FileRefused
 from upright.library import apply, files, output
@@ -13,14 +13,14 @@ from upright.library.copier import Copier
 from upright.library.faults import Fault
 from upright.library.original import Original
 from upright.library.plan import Plan, Planner, pages_of, turns_of
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
 from upright.options import FixOptions
 from upright.result import Result
 
 _OPTION = re.compile(r"\b(rotate_clockwise|max_(?:bytes|pixels|pages)|mode(?==))\b")
 
 
-def annotation_name(entry: Entry, page: int = 0) -> str:
+def annotation_name(entry: PhotoFile, page: int = 0) -> str:
     if page:
         return f"{entry.name}.page-{page + 1}.jpg"
     return entry.name if entry.name.lower().endswith((".jpg", ".jpeg")) else f"{entry.name}.jpg"
@@ -39,7 +39,7 @@ class Task:
     copier: Copier | None
     annotates_over_others: bool
 
-    def __call__(self, entry: Entry) -> Outcome:
+    def __call__(self, entry: PhotoFile) -> Outcome:
         try:
             try:
                 return self._attempt(entry)
@@ -51,12 +51,12 @@ class Task:
             fault = Fault.of(entry.path, error)
             return replace(fault, detail=_with_flags(fault.detail))
 
-    def lost(self, entry: Entry, exit_code: int) -> Outcome:
+    def lost(self, entry: PhotoFile, exit_code: int) -> Outcome:
         cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
         advice = "If memory ran out, try it again with --jobs 1."
         return Fault(entry.path, "worker_died", f"Its worker ended with {cause}. {advice}")
 
-    def _attempt(self, entry: Entry) -> Answer:
+    def _attempt(self, entry: PhotoFile) -> Judged:
         batch, original = self.batch, Original.read(entry, self.batch.limits)
         if not isinstance(batch.options, FixOptions):
             result = self.planner.analyze(original, batch.options)
@@ -81,9 +81,9 @@ class Task:
             )
         return Correction.of(plan)
 
-    def _drawn(self, original: Original, result: Result, turns: tuple[int, ...]) -> Answer:
+    def _drawn(self, original: Original, result: Result, turns: tuple[int, ...]) -> Judged:
         """Write the annotated picture and make the thumbnail, as far as they are wanted."""
-        batch, answer = self.batch, Answer(original.entry.path, result)
+        batch, answer = self.batch, Judged(original.entry.path, result)
         if not (batch.annotate or batch.report):
             return answer
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from upright.cli.outcome import Answer, Outcome
+from upright.cli.outcome import Judged, Outcome
 from upright.library.apply import Correction
 from upright.library.faults import Fault
 from upright.library.plan import pages_of
@@ -83,7 +83,7 @@ def _fields(done: Correction) -> dict[str, Any]:
     }
 
 
-def _row(answer: Answer, page: Result, index: int) -> str:
+def _row(answer: Judged, page: Result, index: int) -> str:
     done, turn = answer.correction, answer.turns[index]
     faces = "-" if page.faces is None else len(page.faces)
     start = _ROW.format(

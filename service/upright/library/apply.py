@@ -9,8 +9,8 @@ from upright.library import files, journal, search, standing
 from upright.library.companions import partners
 from upright.library.journal import Rewrite
 from upright.library.plan import Plan
-from upright.library.record import Meaning
-from upright.library.search import Entry
+from upright.library.record import Decision
+from upright.library.search import PhotoFile
 from upright.library.sidecar import Sidecar
 from upright.result import Method, Result
 
@@ -122,7 +122,7 @@ def to_sidecar(
     )
 
 
-def sidecar_in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str, ...]]:
+def sidecar_in_step(plan: Plan, entry: PhotoFile) -> tuple[Rewrite | None, tuple[str, ...]]:
     """What an existing sidecar is to hold once the photo is corrected, or why it stays."""
     if plan.method == "unchanged" and not plan.is_new_choice:
         return None, ()
@@ -139,5 +139,7 @@ def sidecar_in_step(plan: Plan, entry: Entry) -> tuple[Rewrite | None, tuple[str
 def commit(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
     """Change the files through the journal. `turn` is what the photo's own file is turned by."""
     choice = plan.turns[0] - turn if plan.chosen else None
-    sketch = standing.sketch(plan.corrected_photo()) if plan.chosen or plan.settled_pages else ""
-    journal.change(photo, sidecar, run, Meaning(turn, choice, plan.settled_pages, sketch))
+    sketch = (
+        standing.fingerprint(plan.corrected_photo()) if plan.chosen or plan.settled_pages else ""
+    )
+    journal.change(photo, sidecar, run, Decision(turn, choice, plan.settled_pages, sketch))

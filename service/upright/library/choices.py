@@ -8,16 +8,14 @@ from upright.library import apply, journal
 from upright.library.apply import Correction
 from upright.library.original import Original
 from upright.library.plan import Plan
-from upright.library.search import Entry
-from upright.library.standing import Standing, last_change, latest_record, standing
+from upright.library.search import PhotoFile
+from upright.library.standing import last_change, latest_record
 from upright.photo.correct import correct
 from upright.photo.source import DEFAULT_LIMITS, Limits
 
-__all__ = ["Standing", "choose", "standing", "take_back"]
-
 
 def choose(
-    entry: Entry, degrees: int | Sequence[int | None], run: int, limits: Limits = DEFAULT_LIMITS
+    entry: PhotoFile, degrees: int | Sequence[int | None], run: int, limits: Limits = DEFAULT_LIMITS
 ) -> Correction:
     """Turn the photo as it is displayed now, by 0 degrees too, and remember that it is settled.
 
@@ -37,7 +35,7 @@ def choose(
     return apply.in_place(Plan(original, turns, *corrected, chosen=True, settled_pages=some), run)
 
 
-def take_back(entry: Entry, limits: Limits = DEFAULT_LIMITS) -> bool:
+def take_back(entry: PhotoFile, limits: Limits = DEFAULT_LIMITS) -> bool:
     """Undo the photo's last change and forget it. False unless that was a person's choice."""
     latest = latest_record(entry, cache(partial(Original.read, entry, limits)))
     if latest is None or latest.meaning.choice is None:

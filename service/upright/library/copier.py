@@ -10,7 +10,7 @@ from upright.library.apply import Correction
 from upright.library.journal import Rewrite
 from upright.library.original import Original
 from upright.library.plan import Plan, turns_of
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
 from upright.library.standing import standing
 from upright.options import Mode
 from upright.result import DEGREES, Result
@@ -84,4 +84,4 @@ class Copier:
 
 
 def _is_settled(target: Path, original: Original) -> bool:
-    return standing(Entry(str(target), target.name), original.limits).settled
+    return standing(PhotoFile(str(target), target.name), original.limits).settled

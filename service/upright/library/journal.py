@@ -15,7 +15,7 @@ from pathlib import Path
 
 from upright.errors import FileRefused
 from upright.library import delta, files, record
-from upright.library.record import FOLDER, Edit, Meaning, Record, digest
+from upright.library.record import FOLDER, Decision, Edit, Record, digest
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def check(rewrites: Sequence[Rewrite]) -> None:
         files.require_writable_folder(rewrite.path.parent)
 
 
-def change(photo: Rewrite, sidecar: Rewrite | None, run: int, meaning: Meaning) -> None:
+def change(photo: Rewrite, sidecar: Rewrite | None, run: int, meaning: Decision) -> None:
     """Record the change, and make it."""
     assert photo.as_read
     rewrites = [rewrite for rewrite in (sidecar, photo) if rewrite and rewrite.changes]

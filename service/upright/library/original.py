@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
 from upright.once import once
 from upright.photo.source import Limits, read_bytes
 
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 @dataclass
 class Original:
-    entry: Entry
+    entry: PhotoFile
     as_read: os.stat_result
     data: bytes
     limits: Limits
 
     @staticmethod
-    def read(entry: Entry, limits: Limits) -> "Original":
+    def read(entry: PhotoFile, limits: Limits) -> "Original":
         as_read = os.stat(entry.path)  # noqa: PTH116 (a Path would drop a trailing slash)
         return Original(entry, as_read, read_bytes(entry.path, limits), limits)
 

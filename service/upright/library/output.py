@@ -9,15 +9,15 @@ from pathlib import Path
 from upright.errors import BadOption, FileRefused
 from upright.library import files
 from upright.library.companions import folded, stem
-from upright.library.search import Entry, Found
+from upright.library.search import Found, PhotoFile
 
-Places = Callable[[Entry], dict[str, str]]
+Places = Callable[[PhotoFile], dict[str, str]]
 """For a photo, each name that it takes in the folder, and the file that this comes from."""
 
 _PIECE = 1 << 20
 
 
-def copies(entry: Entry) -> dict[str, str]:
+def copies(entry: PhotoFile) -> dict[str, str]:
     """The `Places` of a photo and its companions. They follow it if it is renamed."""
     (folder, old), (within, new) = os.path.split(entry.path), os.path.split(entry.name)
     suffix = new[len(stem(old)) : len(stem(new))]
@@ -28,14 +28,16 @@ def copies(entry: Entry) -> dict[str, str]:
     return places
 
 
-def with_distinct_names(entries: Sequence[Entry], folder: Path, places: Places) -> list[Entry]:
+def with_distinct_names(
+    entries: Sequence[PhotoFile], folder: Path, places: Places
+) -> list[PhotoFile]:
     """A second `scan.jpg` becomes `scan-2.jpg`. No photo loses its own name to such a one."""
     names = {name for entry in entries for name in places(entry)}
     alike = len({*map(folded, names)}) < len(names)
     spelling = folded if alike and _is_case_blind(folder) else str
     owners: dict[str, str] = {}
 
-    def claim(entry: Entry) -> bool:
+    def claim(entry: PhotoFile) -> bool:
         wanted = {spelling(name): source for name, source in places(entry).items()}
         if free := all(owners.get(name, source) == source for name, source in wanted.items()):
             owners.update(wanted)
@@ -43,7 +45,7 @@ def with_distinct_names(entries: Sequence[Entry], folder: Path, places: Places) 
 
     numbers: dict[str, Iterator[int]] = {}
 
-    def renamed(entry: Entry) -> Entry:
+    def renamed(entry: PhotoFile) -> PhotoFile:
         start, end = stem(entry.name), entry.name[len(stem(entry.name)) :]
         counter = numbers.setdefault(entry.name, count(2))
         return next(filter(claim, (entry._replace(name=f"{start}-{n}{end}") for n in counter)))
@@ -53,7 +55,7 @@ def with_distinct_names(entries: Sequence[Entry], folder: Path, places: Places) 
 
 
 def refuse_originals(
-    entries: Sequence[Entry], folder: Path, places: Places, *, may_write: bool
+    entries: Sequence[PhotoFile], folder: Path, places: Places, *, may_write: bool
 ) -> None:
     """Raise if a result would land on a file of the run, by whatever name it is reached."""
     taken = [p for e in entries for name in places(e) if os.path.lexists(p := folder / name)]

@@ -1,15 +1,16 @@
 """Decides what is to become of a photo. A dry run and every destination start from this."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from upright.errors import BadOption, FileRefused, Signed
 from upright.library.original import Original
-from upright.library.record import Meaning
+from upright.library.record import Decision
 from upright.library.sidecar import Sidecar
 from upright.library.standing import last_change
-from upright.options import FixOptions, Options
+from upright.options import FixOptions, Mode, Options
 from upright.result import Method, Result
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Planner:
         sidecar has no say.
         """
         last = last_change(original, run)
-        memory = last.meaning if last else Meaning()
+        memory = last.meaning if last else Decision()
         # A folder that is reached by two names must not be turned twice.
         given = options.rotate_clockwise is not None and not (last and last.run == run)
         if not given:
@@ -88,15 +89,16 @@ class Planner:
             options = options.model_copy(update={"rotate_clockwise": choice})
         result, chosen = self.analyze(original, options), options.rotate_clockwise is not None
         kept = () if chosen else memory.pages
-        advice = _without(result, kept)
-        turns = turns_of(advice, options.rotate_clockwise)
+        advice = [None if i in kept else p.rotate_clockwise for i, p in enumerate(pages_of(result))]
+        degrees = turns_of(result, options.rotate_clockwise) if chosen else advice
+        turns = tuple(each or 0 for each in degrees)
         if len(turns) != (count := len(pages_of(result))):
             raise BadOption(f"{len(turns)} turns were chosen, but the count of pages is {count}")
         plan = Plan(original, turns, original.data, settled_pages=kept)
         if chosen:
             plan = replace(plan, chosen=True, remembered=not given)
         if corrects:
-            plan = _corrected(plan, advice, options)
+            plan = _corrected(plan, degrees, options.mode)
         changes = plan.turns[0] or plan.method != "unchanged"
         if changes and not (chosen or overwrite) and (theirs := _sidecars_choice(plan, result)):
             plan = plan.holding(f"the sidecar's own orientation, {theirs}, is kept")
@@ -117,26 +119,13 @@ def turns_of(result: Result, chosen: int | tuple[int, ...] | None = None) -> tup
     )
 
 
-def _without(result: Result, settled: tuple[int, ...]) -> Result:
-    """The answer with no turn for the pages that are `settled`."""
-    if not settled:
-        return result
-    pages = [
-        page.model_copy(update={"rotate_clockwise": None}) if index in settled else page
-        for index, page in enumerate(pages_of(result))
-    ]
-    return pages[0].model_copy(update={"pages": pages})
+def _corrected(plan: Plan, degrees: Sequence[int | None], mode: Mode) -> Plan:
+    from upright.photo.correct import correct
 
-
-def _corrected(plan: Plan, result: Result, options: FixOptions) -> Plan:
-    from upright.photo.correct import fix_photo
-
-    photo = plan.original.photo
+    original = plan.original
     try:
-        fixed = fix_photo(photo, result, options, plan.original.limits)
+        fixed = correct(original.photo, degrees, mode, original.limits, chosen=plan.is_new_choice)
     except Signed as error:
-        if plan.is_new_choice:
-            raise
         return plan.holding(str(error))
     return replace(plan, data=fixed.data, method=fixed.method, dropped=fixed.dropped)
 

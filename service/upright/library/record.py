@@ -38,7 +38,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Meaning:
+class Decision:
     """What a change says about which way is up."""
 
     turn: int = 0
@@ -65,7 +65,7 @@ class Record:
     edits: tuple[Edit, ...]
     stamp: tuple[int, ...] = ()
     """The size and time of the photo as the change left it."""
-    meaning: Meaning = field(default_factory=Meaning)
+    meaning: Decision = field(default_factory=Decision)
     format: int = FORMAT
     path: Path = field(default=Path(), compare=False)
 
@@ -95,7 +95,7 @@ def read(path: Path) -> Record:
             record = Record(edit.name, 0, edit.after, (edit,), format=1, path=path)
         else:
             meaning = header["meaning"]
-            header["meaning"] = Meaning(**meaning | {"pages": tuple(meaning["pages"])})
+            header["meaning"] = Decision(**meaning | {"pages": tuple(meaning["pages"])})
             header["edits"] = tuple(Edit(**edit) for edit in header["edits"])
             record = Record(**header | {"stamp": tuple(header["stamp"])}, path=path)
         if _is_sound(record):

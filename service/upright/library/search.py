@@ -13,15 +13,10 @@ from upright.errors import UnsupportedFormat
 from upright.library.companions import Neighbours, extension
 from upright.library.faults import Fault
 from upright.library.files import Identity, identity
+from upright.photo.format import FORMATS, format_of
 
 # Names decide, since a camera's raw files and an editor's backups look like photos inside.
-# fmt: off
-PHOTO_EXTENSIONS = frozenset({
-    ".jpg", ".jpeg", ".jpe", ".jfi", ".jfif", ".jif", ".mpo", ".png", ".apng", ".webp", ".tif",
-    ".tiff", ".gif", ".bmp", ".dib", ".avif", ".avifs", ".heic", ".heics", ".heif", ".heifs",
-    ".hif", ".pbm", ".pgm", ".ppm", ".pnm",
-})
-# fmt: on
+PHOTO_EXTENSIONS = frozenset(s for each in FORMATS if not each.is_document for s in each.suffixes)
 PDF = ".pdf"
 SYSTEM_FOLDERS = frozenset(
     {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
@@ -31,7 +26,7 @@ LIBRARY_SUFFIXES = (".photoslibrary", ".aplibrary", ".lrdata")
 _EXTENSION = re.compile(r"\.\d?[A-Za-z][\w~-]*\Z")
 
 
-class Entry(NamedTuple):
+class PhotoFile(NamedTuple):
     """A photo, and what lies beside it."""
 
     path: str
@@ -46,7 +41,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Found:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[PhotoFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Files that are no photos, and folders that were not entered."""
     unreadable: list[Fault] = field(default_factory=list)
@@ -65,7 +60,7 @@ class Listing:
     error: OSError | None = None
 
 
-def photos(paths: Sequence[str]) -> Iterator[Entry]:
+def photos(paths: Sequence[str]) -> Iterator[PhotoFile]:
     """The photos that may be changed in place, one by one: no link that was not named."""
     seen = set()
     for entry in _entries(paths, Found(), (), PHOTO_EXTENSIONS):
@@ -83,7 +78,7 @@ def find_photos(
 ) -> Found:
     """Each photo once. With `by_target`, a link and what it points to count as one photo."""
     found = Found()
-    places: dict[object, Entry] = {}
+    places: dict[object, PhotoFile] = {}
     for entry in _entries(paths, found, {identity(f) for f in leave_out} - {None}, extensions):
         first = places.setdefault(place := _place(entry, by_target), entry)
         if by_target and not first.named and (entry.named or (first.is_link and not entry.is_link)):
@@ -92,7 +87,7 @@ def find_photos(
     return found
 
 
-def entry_of(path: str | os.PathLike[str]) -> Entry:
+def entry_of(path: str | os.PathLike[str]) -> PhotoFile:
     """The entry for one file that is named."""
     return _named(os.fspath(path), _neighbours(Path(path).parent))
 
@@ -129,7 +124,7 @@ def _entries(
     found: Found,
     leave_out: Collection[Identity | None],
     extensions: Collection[str],
-) -> Iterator[Entry]:
+) -> Iterator[PhotoFile]:
     """All else that is met is noted in `found`."""
     neighbours_in = cache(_neighbours)
     for path in paths:
@@ -146,14 +141,14 @@ def _entries(
             for file in listing.files:
                 if _is_photo(file, extensions):
                     beside = near.companions(file.name), near.short_sidecar(file.name)
-                    yield Entry(file.path, place + file.name, False, file.is_symlink(), *beside)
+                    yield PhotoFile(file.path, place + file.name, False, file.is_symlink(), *beside)
                 else:
                     found.skipped.append(file.path)
 
 
-def _named(path: str, near: Neighbours) -> Entry:
+def _named(path: str, near: Neighbours) -> PhotoFile:
     name, is_link = Path(path).name, os.path.islink(path)  # noqa: PTH114
-    return Entry(path, name, True, is_link, near.companions(name), near.short_sidecar(name))
+    return PhotoFile(path, name, True, is_link, near.companions(name), near.short_sidecar(name))
 
 
 def _neighbours(folder: Path) -> Neighbours:
@@ -162,7 +157,7 @@ def _neighbours(folder: Path) -> Neighbours:
     return Neighbours(())
 
 
-def _place(entry: Entry, by_target: bool) -> object:
+def _place(entry: PhotoFile, by_target: bool) -> object:
     """The same for all spellings of one name in one folder. Hard links are different photos."""
     path = os.path.realpath(entry.path) if by_target and entry.is_link else entry.path
     folder, name = os.path.split(path)
@@ -183,11 +178,7 @@ def _is_photo(file: os.DirEntry[str], extensions: Collection[str]) -> bool:
             return True
         if _EXTENSION.search(file.name):
             return False
-
-        from upright.photo.containers import container_of, is_pdf
-
         with Path(file).open("rb") as opened:
-            container_of(head := opened.read(64))
+            return format_of(opened.read(64)).suffixes[0] in extensions
     except (OSError, UnsupportedFormat):
         return False
-    return PDF in extensions or not is_pdf(head)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from upright.errors import FileRefused
 from upright.library import files
 from upright.library.journal import Rewrite
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
 from upright.photo.orientation import Orientation
-from upright.photo.packet import Area, Packet
+from upright.photo.xmp import Area, XmpPacket
 from upright.result import Result
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_BYTES = 32 << 20
 
 
-def path_of(entry: Entry) -> Path:
+def path_of(entry: PhotoFile) -> Path:
     """`scan.jpg.xmp`, unless there is only a `scan.xmp` that can belong to no other file."""
     photo = Path(entry.path)
     for suffix in (".xmp", ".XMP"):
@@ -36,7 +36,7 @@ class Sidecar:
     data: bytes
 
     @staticmethod
-    def of(entry: Entry) -> "Sidecar":
+    def of(entry: PhotoFile) -> "Sidecar":
         """`FileRefused` if there is one that is not XMP."""
         path = path_of(entry)
         if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a name too long)
@@ -45,19 +45,19 @@ class Sidecar:
         try:
             if as_read.st_size > _MAX_BYTES:
                 raise FileRefused(f"it is larger than {_MAX_BYTES >> 20} MiB")
-            Packet(data := path.read_bytes())
+            XmpPacket(data := path.read_bytes())
         except FileRefused as error:
             raise FileRefused(f"{path.name} is left alone: {error}; repair or remove it") from None
         return Sidecar(path, as_read, data)
 
     def other_choice(self, tag: int, degrees: int) -> int | None:
         """Its orientation, if that is neither the photo's nor ours, and so somebody's choice."""
-        present = Packet(self.data).orientation
+        present = XmpPacket(self.data).orientation
         return None if present in (None, tag, _turned(tag, degrees).exif) else present
 
     def following(self, tag: int, degrees: int, *, by_tag: bool) -> Rewrite:
         """In step with the photo, which had `tag` and is turned by a new one or by its pixels."""
-        packet, total = Packet(self.data), _turned(tag, degrees)
+        packet, total = XmpPacket(self.data), _turned(tag, degrees)
         changed = packet.follow(total.exif, Orientation()) if by_tag else packet.follow(1, total)
         return self._rewrite(packet if changed else None)
 
@@ -68,12 +68,12 @@ class Sidecar:
 
         `for_faces` makes faces alone worth telling.
         """
-        tag, present = photo.exif_orientation, Packet(self.data).orientation
+        tag, present = photo.exif_orientation, XmpPacket(self.data).orientation
         wanted = (present or tag) if degrees is None else _turned(tag, degrees).exif
         turns = wanted != (present or tag)
         if not (turns or (for_faces and result.faces)):
             return self._rewrite(None)
-        packet = Packet(self.data) if self.data.strip() else _own_metadata(photo)
+        packet = XmpPacket(self.data) if self.data.strip() else _own_metadata(photo)
         if turns or (not self.as_read and packet.orientation):
             packet.set_orientation(wanted)
         # A sidecar's regions take the place of the photo's own, which may have names.
@@ -81,7 +81,7 @@ class Sidecar:
         added = 0 if hides else packet.add_faces(*_stored_areas(result))
         return self._rewrite(packet if turns or added else None)
 
-    def _rewrite(self, packet: Packet | None) -> Rewrite:
+    def _rewrite(self, packet: XmpPacket | None) -> Rewrite:
         return Rewrite(
             self.path, self.data, packet.to_bytes() if packet else self.data, self.as_read
         )
@@ -91,10 +91,10 @@ def _turned(tag: int, degrees: int) -> Orientation:
     return Orientation.from_exif(tag).then(Orientation.clockwise(degrees))
 
 
-def _own_metadata(photo: "Photo") -> Packet:
+def _own_metadata(photo: "Photo") -> XmpPacket:
     """What a new sidecar starts from, since programs that read one pass over the photo's own."""
     try:
-        packet = Packet(photo.xmp)
+        packet = XmpPacket(photo.xmp)
     except FileRefused as error:
         raise FileRefused(
             f"a sidecar would hide the photo's own XMP, which cannot be copied: {error}; "

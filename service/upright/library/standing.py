@@ -12,17 +12,17 @@ from upright.errors import UprightError
 from upright.library import record
 from upright.library.original import Original
 from upright.library.record import Record
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
 from upright.photo.source import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from upright.photo.decode import Photo
 
-_SKETCH_SIDE, _SKETCH_TOLERANCE = 16, 6
+_FINGERPRINT_SIDE, _FINGERPRINT_TOLERANCE = 16, 6
 
 
 @dataclass(frozen=True)
-class Standing:
+class ReviewState:
     settled: bool = False
     """A person has said which way is up, for the whole file or for `settled_pages`."""
     settled_pages: frozenset[int] | None = None
@@ -33,17 +33,17 @@ class Standing:
     changed_by_fix: bool = False
 
 
-def standing(entry: Entry, limits: Limits = DEFAULT_LIMITS) -> Standing:
+def standing(entry: PhotoFile, limits: Limits = DEFAULT_LIMITS) -> ReviewState:
     """The photo is read only if it has a record, and its size or time has changed since."""
     latest = latest_record(entry, cache(partial(Original.read, entry, limits)))
     if latest is None:
-        return Standing()
+        return ReviewState()
     meaning = latest.meaning
     pages = frozenset(meaning.pages) or None
     if meaning.choice is not None:
-        return Standing(True, pages, turned_by_person=meaning.turn)
+        return ReviewState(True, pages, turned_by_person=meaning.turn)
     changed = any(edit.name == latest.name for edit in latest.edits)
-    return Standing(bool(pages), pages, turned_by_fix=meaning.turn, changed_by_fix=changed)
+    return ReviewState(bool(pages), pages, turned_by_fix=meaning.turn, changed_by_fix=changed)
 
 
 def last_change(original: Original, run: int) -> Record | None:
@@ -54,7 +54,7 @@ def last_change(original: Original, run: int) -> Record | None:
     return choices.get(record.digest(original.data)) if choices else None
 
 
-def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
+def latest_record(entry: PhotoFile, read: Callable[[], Original]) -> Record | None:
     """The last record of this name, if it is about the picture that is there now."""
     path = Path(entry.path)
     for place in (path, path.resolve()) if entry.is_link else (path,):
@@ -64,7 +64,10 @@ def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
                 if (
                     latest.stamp == (status.st_size, status.st_mtime_ns)
                     or latest.content == record.digest(read().data)
-                    or ((drawn := latest.meaning.sketch) and _alike(drawn, sketch(read().photo)))
+                    or (
+                        (drawn := latest.meaning.sketch)
+                        and _alike(drawn, fingerprint(read().photo))
+                    )
                 ):
                     return latest
                 if not any(edit.before == record.digest(read().data) for edit in latest.edits):
@@ -72,18 +75,18 @@ def latest_record(entry: Entry, read: Callable[[], Original]) -> Record | None:
     return None
 
 
-def sketch(photo: "Photo") -> str:
+def fingerprint(photo: "Photo") -> str:
     """A few grey values of the picture as displayed."""
     from PIL import Image
 
-    grey = Image.fromarray(photo.pixels(8 * _SKETCH_SIDE)).convert("L")
-    small = grey.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
+    grey = Image.fromarray(photo.pixels(8 * _FINGERPRINT_SIDE)).convert("L")
+    small = grey.resize((_FINGERPRINT_SIDE, _FINGERPRINT_SIDE), Image.Resampling.BOX)
     return small.tobytes().hex()
 
 
 def _alike(one: str, other: str) -> bool:
     pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=False)
-    return len(one) == len(other) and all(abs(a - b) <= _SKETCH_TOLERANCE for a, b in pairs)
+    return len(one) == len(other) and all(abs(a - b) <= _FINGERPRINT_TOLERANCE for a, b in pairs)
 
 
 @lru_cache(maxsize=4)

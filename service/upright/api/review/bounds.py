@@ -6,14 +6,14 @@ from pathlib import Path
 
 from upright.errors import FileRefused
 from upright.library.record import FOLDER
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
 
 
 class Bounds:
     def __init__(self, paths: Sequence[str]) -> None:
         self._tops = tuple(_as_prefix(path) for path in paths)
 
-    def require(self, entry: Entry) -> None:
+    def require(self, entry: PhotoFile) -> None:
         """Asked before each use, since a link may have taken a file's or a folder's place."""
         if not self._holds(entry.path):
             raise FileRefused("It leads outside the paths given")

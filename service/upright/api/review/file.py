@@ -12,7 +12,8 @@ from upright.api.review.bounds import Bounds
 from upright.api.review.items import Item, Trouble
 from upright.errors import FileRefused, UprightError
 from upright.library import choices, files
-from upright.library.search import Entry
+from upright.library.search import PhotoFile
+from upright.library.standing import ReviewState, standing
 from upright.options import FixOptions
 from upright.photo.decode import open_photo
 from upright.photo.source import DEFAULT_LIMITS, read_bytes
@@ -29,10 +30,10 @@ class File:
     photo is compressed again at most once.
     """
 
-    def __init__(self, entry: Entry, bounds: Bounds) -> None:
+    def __init__(self, entry: PhotoFile, bounds: Bounds) -> None:
         self.entry = entry
         self.items: list[Item] = []
-        self.past = choices.Standing()
+        self.past = ReviewState()
         self._bounds = bounds
         self._written: list[Degrees | None] | None = None
         """The choice for each page, if this review has one on disk."""
@@ -46,7 +47,7 @@ class File:
 
     def recall(self) -> None:
         """Fill `items` from the journal, if the photo was settled or turned in an earlier run."""
-        self.past = past = choices.standing(self.entry)
+        self.past = past = standing(self.entry)
         name = self.entry.name
         if (past.settled or past.changed_by_fix) and self._has_pages():
             return  # Some of them may be doubtful still.

@@ -26,7 +26,7 @@ class Trouble(BaseModel):
         return Trouble(code=fault.code, detail=_printable(fault.detail))
 
 
-class Answer(BaseModel):
+class Finding(BaseModel):
     probabilities: dict[str, float]
     reason: str
 
@@ -40,7 +40,7 @@ class Item(BaseModel, validate_assignment=True):
     page: int = 1
     pages: int = 1
     standing: Literal["doubtful", "proposed", "turned", "upright", "failed"]
-    answer: Answer | None = None
+    answer: Finding | None = None
     choice: Degrees | None = None
     problem: Trouble | None = None
     note: str = ""
@@ -55,7 +55,7 @@ class Item(BaseModel, validate_assignment=True):
             page=page,
             pages=pages,
             standing="doubtful" if turn is None else "proposed" if turn else "upright",
-            answer=Answer(probabilities=result.probabilities, reason=result.reason),
+            answer=Finding(probabilities=result.probabilities, reason=result.reason),
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from loky import cpu_count
+import cv2
 
 from upright.analysis.analyzer import Analyzer
 from upright.api.review.bounds import Bounds
@@ -31,7 +31,7 @@ class Session:
 
     @contextmanager
     def judging(self) -> Iterator[None]:
-        with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), _MOST_THREADS)) as pool:
             searcher = threading.Thread(target=self._search, args=(pool,))
             searcher.start()
             try:
