@@ -32,7 +32,9 @@ def choose(
         settled.update(range(len(turns)) if last.meaning.settled else last.meaning.pages)
     corrected = correct(original.photo, turns, limits=limits)
     some = tuple(sorted(settled)) if len(settled) < len(turns) else ()
-    return apply.in_place(Plan(original, turns, *corrected, chosen=True, settled_pages=some), run)
+    return apply.in_place(
+        Plan(original, turns, *corrected[:3], chosen=True, settled_pages=some), run
+    )
 
 
 def take_back(entry: PhotoFile, limits: Limits = DEFAULT_LIMITS) -> bool:
