@@ -33,6 +33,7 @@ from upright import errors
 from upright.photo.correct import correct
 from upright.photo.decode import Limits, open_photo
 from upright.photo.formats import jpeg
+from upright.photo.orientation import Orientation
 
 LOSSY = ("jpeg", "avif", "heif")
 NOISE = np.random.default_rng(0).integers(0, 1 << 16, (13, 21, 4), np.uint16)
@@ -299,3 +300,22 @@ def test_a_webp_is_decoded_once_before_and_once_after_and_not_kept(monkeypatch):
 def test_a_truncated_photo_is_not_corrected():
     with pytest.raises(errors.DamagedPhoto, match="truncated"):
         correct(sample("jpeg")[:-200], 90)
+
+
+@pytest.mark.parametrize("mode", ["lossless", "pixels"])
+@pytest.mark.parametrize("name", [name for name in FORMS if "-" not in name])
+def test_a_picture_can_be_mirrored_and_mirrored_back(name, mode):
+    fixed = correct(sample(name), Orientation(1, mirrored=True), mode)
+    expected = clockwise(shown(sample(name))[:, ::-1], 90)
+    assert difference(shown_by_pillow(fixed.data)[..., :3], expected) < 6
+    if mode == "lossless":
+        back = correct(fixed.data, Orientation(1, mirrored=True)).data
+        assert np.array_equal(shown(back), shown(sample(name)))
+
+
+@pytest.mark.parametrize("tag", range(1, 9))
+@pytest.mark.parametrize("format", ["AVIF", "HEIF"])
+def test_any_transform_composes_with_irot_and_imir(format, tag):
+    for change in map(Orientation.from_exif, range(1, 9)):
+        seen = shown_by_pillow(correct(tagged(format, tag), change).data)[..., :3]
+        assert difference(seen, change.apply(np.asarray(PICTURE))) < 9

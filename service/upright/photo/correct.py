@@ -12,6 +12,7 @@ from upright.photo.format import Format
 from upright.photo.orientation import Orientation
 from upright.photo.read_back import reads_back
 from upright.photo.source import DEFAULT_LIMITS, Limits
+from upright.photo.trailers import with_offsets_updated
 from upright.result import DEGREES, Fixed, Method, Result
 
 Change = Orientation | int | None
@@ -109,6 +110,7 @@ def _verified(
             limits.check_pixels(photo.width, photo.height, photo.frame_count)
             corrected = codec.transform_pixels(data, transforms)
             method = "reencoded" if file_format.is_lossy else "lossless"
+        corrected = with_offsets_updated(data, corrected)
         if not reads_back(corrected, photo, transforms, method, limits):
             remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
             raise CannotCorrect(

@@ -106,7 +106,7 @@ def _encoded(meta: MetaBox | None) -> EncodedBytes:
     view, tone_maps, parts = memoryview(meta.data), meta.items(b"tmap"), []
     for item in sorted(meta.types.keys() - {*meta.items(b"Exif"), *meta.items(b"mime")}):
         parts += [view[extent.start : extent.end] for extent in meta.extents.get(item, [])]
-        rotating = (b"irot", b"ispe") if item in tone_maps else (b"irot",)
+        rotating = (b"irot", b"imir", b"ispe") if item in tone_maps else (b"irot", b"imir")
         parts += [view[b.start : b.end] for _, b in meta.properties(item) if b.kind not in rotating]
     return parts
 
