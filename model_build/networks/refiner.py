@@ -25,7 +25,7 @@ from upright.arrays import Floats, Pixels, Points
 from upright.faces.crops import cut_squares
 from upright.faces.detections import boxes_around
 from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH
-from upright.faces.refiner import FACE, MIRRORED, SIDE, standardise
+from upright.faces.refiner import CROP_FACE_SIZE, CROP_SIDE, standardise
 from upright.model.folder import VERIFIER, Model
 
 _FACES, _TURNED, _BACKGROUND = 72, 6, 66
@@ -35,6 +35,8 @@ _SHIFT, _STRETCH, _TILT = 0.08, 0.11, 0.3
 _WEAR, _RECOLOURED = 0.55, 0.5
 _PLACING, _POINTING = 2, 8
 """The weights of the box and of the landmarks, beside the score's."""
+_MIRRORED = [1, 0, 2, 4, 3]
+"""The order of the landmarks in a mirror image."""
 
 
 class _Residual(nn.Module):
@@ -125,10 +127,10 @@ def _batch(
     squares = [stored["faces"][i] for i in chosen] + background
     shifts, frames = _misplaced(len(squares), rng)
     middles = (1 + 1j) * STORED / 2 + STORED_FACE * shifts
-    steps = frames * STORED_FACE / FACE
+    steps = frames * STORED_FACE / CROP_FACE_SIZE
     crops = np.concatenate(
         [
-            cut_squares(square, (STORED, STORED), middles[i : i + 1], steps[i : i + 1], SIDE)
+            cut_squares(square, (STORED, STORED), middles[i : i + 1], steps[i : i + 1], CROP_SIDE)
             for i, square in enumerate(squares)
         ]
     )
@@ -139,7 +141,7 @@ def _batch(
     points = (points - shifts[:, None]) / frames[:, None]
     for index in range(0, len(crops), 2):
         crops[index] = cv2.flip(crops[index], 1)
-    points[::2] = -points[::2, [0, *np.add(MIRRORED, 1)]].conj()
+    points[::2] = -points[::2, [0, *np.add(_MIRRORED, 1)]].conj()
     targets = np.insert(points.view(float), [2, 2], stretches, axis=1)
     return standardise(_aged(crops, rng)), targets.astype(np.float32)
 
@@ -156,4 +158,4 @@ def _misplaced(count: int, rng: np.random.Generator) -> tuple[Points, Points]:
 def _aged(crops: Pixels, rng: np.random.Generator) -> Pixels:
     for index in np.flatnonzero(rng.random(len(crops)) < _RECOLOURED):
         crops[index] = scans.recolour(crops[index], rng)
-    return worn(crops, FACE, _WEAR, rng)
+    return worn(crops, CROP_FACE_SIZE, _WEAR, rng)

@@ -7,12 +7,12 @@ from PIL import Image, ImageOps
 
 from model_build.faces.boxes import overlaps
 from model_build.faces.views import View
-from upright.faces.arbitration import arbitrate
 from upright.faces.channels import ChannelScanner
 from upright.faces.crops import cut_squares
 from upright.faces.detections import Detections, boxes_around, centres
 from upright.faces.pyramid import Pyramid
 from upright.faces.refiner import roll_of
+from upright.faces.suppression import non_maximum_suppression
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize
 
@@ -86,7 +86,7 @@ def test_the_nearest_window_shifts_onto_its_face_at_every_turn(width, height, se
 
 
 @given(seeds, st.integers(0, 80))
-def test_arbitration_equals_comparing_every_pair(seed, count):
+def test_non_maximum_suppression_equals_comparing_every_pair(seed, count):
     rng = np.random.default_rng(seed)
     boxes = np.column_stack([rng.uniform(-20, 150, (count, 2)), rng.uniform(5, 90, (count, 2))])
     boxes, order = boxes.astype(np.float32), rng.permutation(count)
@@ -100,8 +100,11 @@ def test_arbitration_equals_comparing_every_pair(seed, count):
             for j in expected
         ):
             expected.append(i)
-    assert arbitrate(boxes, order, groups, 0.3, 2.0, count).tolist() == expected
-    assert arbitrate(boxes, order, groups, 0.3, 2.0, 3).tolist() == expected[:3]
+    for limit in (count, 3):
+        kept = non_maximum_suppression(
+            boxes, order, groups, max_iou=0.3, max_covered=2.0, limit=limit
+        )
+        assert kept.tolist() == expected[:limit]
 
 
 @given(st.floats(-3.1, 3.1), st.floats(0.5, 6), st.sampled_from([1, 2]))

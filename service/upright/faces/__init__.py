@@ -1,1 +1,1 @@
-"""The face detector. It knows only arrays."""
+"""The face detector, a cascade of four layers. Start reading at `finder.py` and `detector.py`."""

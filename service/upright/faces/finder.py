@@ -1,4 +1,4 @@
-"""Looks for faces with one model: sizes, thresholds and calibration around the detector."""
+"""Finds faces with one model: its size limits, thresholds and calibration around the detector."""
 
 import math
 from collections.abc import Mapping
@@ -8,39 +8,39 @@ import numpy as np
 
 from upright.arrays import Floats, Ints, Pixels
 from upright.errors import BadOption
-from upright.faces.arbitration import arbitrate
 from upright.faces.detections import Detections
 from upright.faces.detector import Detector
-from upright.faces.refiner import Refiner
+from upright.faces.refiner import refine, refine_twice
 from upright.faces.scanner import SCANNERS
-from upright.faces.verifier import Verifier
+from upright.faces.suppression import non_maximum_suppression
 from upright.jit import kernel
 from upright.model.card import Sigmoid
 from upright.model.folder import REFINER, VERIFIER, Model
 from upright.model.runtime import Network
 from upright.options import Effort
-from upright.photo.resample import to_grey
+from upright.photo.resample import to_grey, to_rgb
 
 ASKEW = 0.03
-"""The prior odds of a face at another turn than its photo's, against one at the same turn."""
+"""The prior odds of a face at another rotation than its photo's, against one at the same."""
 _MAX_LOG_ODDS = 5.0
-"""However clear a face is, its owner may be lying down."""
-_SMALLEST = {"fast": (24, 1 / 40), "thorough": (16, 1 / 60)}
-"""The default face width: in pixels, or as a share of the longer side if that is more."""
-_LEANS = -math.pi / 6, math.pi / 6
-_SMALLEST_LEANING = 24
-"""Pixels. Heads that lean are sought from this width at least."""
+"""This caps one face's evidence, because however clear it is, the person may be lying down."""
+_DEFAULT_MIN_FACE = {"fast": (24, 1 / 40), "thorough": (16, 1 / 60)}
+"""A width in pixels, and as a share of the longer side. The larger one applies."""
+_LOWEST_MIN_FACE = 8, 160
+"""A caller may ask for 8 pixels, or 1/160 of the longer side if that is more."""
+_EXTRA_ROLLS, _MIN_ROLLED_FACE = (-math.pi / 6, math.pi / 6), 24
+"""`thorough` also searches at these rolls in radians, for faces at least this many pixels wide."""
 
 
 def min_face_size(
     width: int, height: int, asked: int | None = None, effort: Effort = "fast"
 ) -> float:
-    """The smallest face width to look for in a picture."""
+    """The width in pixels of the smallest face to look for in a picture."""
     longer = max(width, height)
     if asked is None:
-        pixels, share = _SMALLEST[effort]
+        pixels, share = _DEFAULT_MIN_FACE[effort]
         return max(pixels, share * longer)
-    smallest = max(8, math.ceil(longer / 160))
+    smallest = max(_LOWEST_MIN_FACE[0], math.ceil(longer / _LOWEST_MIN_FACE[1]))
     if asked < smallest:
         raise BadOption(
             f"min_face_size: {asked} would take too much work on a picture of {width} x {height}. "
@@ -53,63 +53,66 @@ def min_face_size(
 class Search:
     min_face: float
     turns: frozenset[int]
+    """The rotations to search, in clockwise quarters."""
     faint: frozenset[int] = frozenset()
-    """The turns at which faint faces are sought too, and not only clear ones."""
+    """The rotations that get lower thresholds, because the photo may well have them."""
     effort: Effort = "fast"
 
     def covers(self, other: "Search") -> bool:
-        """Whether it finds all that `other` would."""
+        """Whether this search finds all that `other` would."""
         return self.faint >= other.faint and replace(self, faint=other.faint) == other
 
 
 class FaceFinder:
     def __init__(self, model: Model, networks: Mapping[str, Network]) -> None:
         card = model.card
-        verifier = Verifier(networks[VERIFIER]) if card.verifier_sigmoid else None
+        verifier = networks[VERIFIER] if card.verifier_sigmoid else None
         self._detector = Detector(SCANNERS[card.window_features](model.layers), verifier)
         self._sigmoid = card.verifier_sigmoid or card.sigmoid
-        self._refiner = Refiner(networks[REFINER]) if card.refiner_sigmoids else None
+        self._refiner = networks[REFINER] if card.refiner_sigmoids else None
         self._refiner_sigmoids = card.refiner_sigmoids
-        gates = card.narrow_gate, card.wide_gate, card.widest_gate
-        self._floors = np.array([(gate.linear, gate.quadratic) for gate in gates])
-        self._least_odds = np.array([gate.verifier_odds if self._refiner else 0 for gate in gates])
+        sets = card.narrow_gate, card.wide_gate, card.widest_gate  # From strict to lenient.
+        self._thresholds = np.array([(each.linear, each.quadratic) for each in sets])
+        self._min_odds = np.array([each.verifier_odds if self._refiner else 0 for each in sets])
 
     def side_needed(self, size: tuple[int, int], min_face: float) -> int:
-        """The longer side of the pyramid's first level, or the quickest decode if that is near."""
+        """The longer side of the pyramid's first level, or a JPEG's 1/8 scale if that is near."""
         side = math.ceil(max(size) * self._detector.scanner.window.smallest_face / min_face)
         return min(side, max(size) // 8) if max(size) // 8 >= 0.8 * side else side
 
     def find(self, pixels: Pixels, size: tuple[int, int], search: Search) -> Detections:
-        """Best first. The scores are the log-odds of a face, if its turn is the photo's."""
-        found = self._unrefined(to_grey(pixels), size, search)
+        """Faces, best first. A score is the log-odds of a face, if its rotation is the photo's."""
+        found = self._detect(to_grey(pixels), size, search)
         if self._refiner is None or not len(found):
             return found
-        refine = self._refiner.refine if search.effort == "fast" else self._refiner.refine_twice
-        found = _calibrated(refine(pixels, size, found), self._refiner_sigmoids[search.effort])
-        return _arbitrated(found, search)
+        last_layer = refine if search.effort == "fast" else refine_twice
+        found = last_layer(self._refiner, to_rgb(pixels), size, found)
+        return _suppressed(_calibrated(found, self._refiner_sigmoids[search.effort]), search)
 
-    def _unrefined(self, grey: Pixels, size: tuple[int, int], search: Search) -> Detections:
-        """What the layers before the refiner find. Each effort widens the thresholds a step."""
-        close = search.effort == "thorough"
-        gates = np.array([(turn in search.faint) + close for turn in range(4)])
-        floors = self._floors[gates]
-        floors[[turn not in search.turns for turn in range(4)]] = np.inf
-        found = self._detector.detect(grey, size, search.min_face, floors)
-        if close:
-            smallest, wide = max(search.min_face, _SMALLEST_LEANING), floors.clip(self._floors[1])
-            leaning = (self._detector.detect_leaning(grey, size, smallest, wide, a) for a in _LEANS)
-            found = Detections.joined([found, *leaning])
+    def _detect(self, grey: Pixels, size: tuple[int, int], search: Search) -> Detections:
+        """Layers 1 to 3. A likely rotation and `thorough` each lower the thresholds by a step."""
+        thorough, detector = search.effort == "thorough", self._detector
+        leniency = np.array([(quarters in search.faint) + thorough for quarters in range(4)])
+        thresholds = self._thresholds[leniency]
+        thresholds[[quarters not in search.turns for quarters in range(4)]] = np.inf
+        found = detector.detect(grey, size, search.min_face, thresholds)
+        if thorough:
+            limits = max(search.min_face, _MIN_ROLLED_FACE), thresholds.clip(self._thresholds[1])
+            rolled = (detector.detect_rolled(grey, size, *limits, roll) for roll in _EXTRA_ROLLS)
+            found = Detections.joined([found, *rolled])
         found = _calibrated(found, self._sigmoid)
-        worth_refining = np.exp(found.scores) >= self._least_odds[gates[found.turns]]
-        return _arbitrated(found[worth_refining], search)
+        worth_refining = np.exp(found.scores) >= self._min_odds[leniency[found.turns]]
+        return _suppressed(found[worth_refining], search)
 
 
-def _arbitrated(found: Detections, search: Search) -> Detections:
-    """Best first, without those that a better one overlaps. Unlikely turns are handicapped."""
-    handicaps = np.array([0 if turn in search.faint else -math.log(ASKEW) for turn in range(4)])
-    order = (handicaps[found.turns] - found.scores).argsort()
-    one_group = np.zeros(len(found), np.int32)
-    return found[arbitrate(found.boxes, order, one_group, 0.3, 0.6, len(found))]
+def _suppressed(found: Detections, search: Search) -> Detections:
+    """Sorts best first and suppresses overlaps, with a penalty for the unlikely rotations."""
+    penalties = np.array([0 if each in search.faint else -math.log(ASKEW) for each in range(4)])
+    order, one_group = (penalties[found.turns] - found.scores).argsort(), np.zeros(len(found), "i4")
+    kept = non_maximum_suppression(
+        found.boxes, order, one_group, max_iou=0.3, max_covered=0.6, limit=len(found)
+    )
+    return found[kept]
 
 
 def _calibrated(found: Detections, sigmoid: Sigmoid) -> Detections:
@@ -118,19 +121,17 @@ def _calibrated(found: Detections, sigmoid: Sigmoid) -> Detections:
 
 
 def by_turn(faces: Detections) -> Floats:
-    """3 x 4: log(1 + sum of odds), log(1 + sum of probabilities) and the best probability."""
-    return _by_turn(faces.turns, faces.scores)
+    """3 x 4 rotations: log(1 + sum of odds), log(1 + sum of probabilities), best probability."""
+    return _pool_scores(faces.turns, faces.scores)
 
 
 @kernel
-def _by_turn(turns: Ints, log_odds: Floats) -> Floats:
+def _pool_scores(quarters: Ints, log_odds: Floats) -> Floats:
     scores = np.zeros((3, 4))
-    for i in range(len(turns)):
+    for i, rotation in enumerate(quarters):
         odds = np.exp(min(log_odds[i], _MAX_LOG_ODDS))
-        scores[0, turns[i]] += odds
-        scores[1, turns[i]] += odds / (1 + odds)
-        scores[2, turns[i]] = max(scores[2, turns[i]], odds / (1 + odds))
-    for turn in range(4):
-        scores[0, turn] = np.log1p(scores[0, turn])
-        scores[1, turn] = np.log1p(scores[1, turn])
+        scores[0, rotation] += odds
+        scores[1, rotation] += odds / (1 + odds)
+        scores[2, rotation] = max(scores[2, rotation], odds / (1 + odds))
+    np.log1p(scores[:2], scores[:2])
     return scores

@@ -1,7 +1,7 @@
-"""The memo's window features (section 2.1), and the scan of both SVM layers over them.
+"""The window features of Serre et al. (A.I. Memo 1697, section 2.1), and the scan over them.
 
 Each 19 x 19 window is masked to 283 pixels, has its best-fit plane subtracted, and is histogram
-equalised to the range 0-1. That is done for every window apart, so this scan is the slow one.
+equalised to the range 0-1. That is done for each window separately, so this scan is the slow one.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _INSET = (_PATCH - SIDE) // 2
 _BINS = 256
 _SCALE = np.float32(0.5 / (_SIZE - 1))
 _BLOCK = 64
-"""Windows that are equalised side by side, one to a vector lane."""
+"""This many windows are equalised side by side, one to a vector lane."""
 _BAND = 2048
 """About this many windows have their features in memory at once."""
 
@@ -34,7 +34,7 @@ _XX, _YY = _X @ _X, _Y @ _Y
 class MemoScanner:
     # CBCL's training faces have their eyes 9.9 pixels apart and 11.4 above the mouth.
     window: ClassVar = Window(
-        side=SIDE, patch=_PATCH, stride=1, overhang=3, face=26.0, levels_per_octave=4, reach=0.1
+        side=SIDE, patch=_PATCH, stride=1, overhang=3, face=26.0, levels_per_octave=4, leeway=0.1
     )
     size: ClassVar = _SIZE
 
@@ -48,38 +48,38 @@ class MemoScanner:
         by_pixel = patches[:, inset : inset + SIDE, inset : inset + SIDE][:, MASK].T.flatten()
         return _describe(by_pixel, np.zeros(1, np.intp), np.arange(_SIZE) * count, count).T
 
-    def scan(self, pyramid: Pyramid, floors: Floats) -> tuple[Ints, Floats]:
+    def scan(self, pyramid: Pyramid, thresholds: Floats) -> tuple[Ints, Floats]:
         layers = self._layers
-        spots, scores = [np.empty((0, 4), np.int32)], [np.empty((0, 2), np.float32)]
-        # A half turn only reverses the features, so opposite turns share them.
+        positions, scores = [np.empty((0, 4), np.int32)], [np.empty((0, 2), np.float32)]
+        # A rotation by 180 degrees only reverses the features, so opposite ones share them.
         weights = np.stack([layers.linear, layers.linear[::-1]])
-        wanted = np.flatnonzero(floors[:, 0] < np.inf)
+        wanted = np.flatnonzero(thresholds[:, 0] < np.inf)
         for base in np.unique(wanted % 2):
             for band, x in bands(pyramid, base):
-                for turn in wanted[wanted % 2 == base]:
-                    first = x @ weights[turn // 2] + layers.linear_bias
-                    passed = np.flatnonzero(first > floors[turn, 0])
-                    second = layers.quadratic(x.T[:: -1 if turn > 1 else 1].take(passed, 1).T)
-                    kept = second > floors[turn, 1]
-                    spots.append(band[passed[kept]])
-                    spots[-1][:, 3] = turn
+                for quarters in wanted[wanted % 2 == base]:
+                    first = x @ weights[quarters // 2] + layers.linear_bias
+                    passed = np.flatnonzero(first > thresholds[quarters, 0])
+                    second = layers.quadratic(x.T[:: -1 if quarters > 1 else 1].take(passed, 1).T)
+                    kept = second > thresholds[quarters, 1]
+                    positions.append(band[passed[kept]])
+                    positions[-1][:, 3] = quarters
                     scores.append(np.column_stack([first[passed[kept]], second[kept]]))
-        return np.concatenate(spots), np.concatenate(scores, dtype=np.float32)
+        return np.concatenate(positions), np.concatenate(scores, dtype=np.float32)
 
 
-def bands(pyramid: Pyramid, turn: int = 0, row_step: int = 1) -> Iterator[tuple[Ints, Floats]]:
-    """The spots and features of all windows in every `row_step`-th row, a few rows at a time."""
+def bands(pyramid: Pyramid, quarters: int = 0, row_step: int = 1) -> Iterator[tuple[Ints, Floats]]:
+    """The positions and features of the windows in every `row_step`-th row, in small batches."""
     for level, (row_count, columns) in enumerate(pyramid.grids()):
         start, pitch, _ = pyramid.table[level]
         places = (_DOWN + _PATCH // 2) * pitch + _ACROSS + _PATCH // 2
-        offsets = np.rot90(places, -turn)[MASK]
+        offsets = np.rot90(places, -quarters)[MASK]
         all_rows, height = np.arange(0, row_count, row_step), 1 + _BAND // columns
         for top in range(0, len(all_rows), height):
             rows = all_rows[top : top + height]
-            spots = np.full((len(rows), columns, 4), (level, 0, 0, turn), np.int32)
-            spots[..., 1], spots[..., 2] = rows[:, None], np.arange(columns)
+            positions = np.full((len(rows), columns, 4), (level, 0, 0, quarters), np.int32)
+            positions[..., 1], positions[..., 2] = rows[:, None], np.arange(columns)
             x = _describe(pyramid.pixels, start + rows * pitch, offsets, columns)
-            yield spots.reshape(-1, 4), x.T
+            yield positions.reshape(-1, 4), x.T
 
 
 @kernel

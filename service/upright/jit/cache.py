@@ -73,16 +73,16 @@ def _digest(source: Path) -> str:
 
 
 class KernelLocator(caching.InTreeCacheLocator):
+    def __init__(self, function: Callable[..., Any], source: str) -> None:
+        super().__init__(function, source)  # type: ignore[no-untyped-call]
+        self._folder = _folder_of[function]
+
     @classmethod
     def from_function(cls, function: Callable[..., Any], source: str) -> Any:
-        if function not in _folder_of:
-            return None
-        locator: Any = cls(function, source)
-        locator.folder = _folder_of[function]
-        return locator
+        return cls(function, source) if function in _folder_of else None
 
-    def get_cache_path(self: Any) -> str:
-        return str(self.folder)
+    def get_cache_path(self) -> str:
+        return str(self._folder)
 
 
 class _BeforeCompiling(event.Listener):

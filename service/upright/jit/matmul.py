@@ -1,4 +1,4 @@
-"""The one matrix product behind both SVM layers."""
+"""A matrix product whose operands are addressed by offsets."""
 
 from upright.arrays import Floats, Ints
 from upright.jit import kernel

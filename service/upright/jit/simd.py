@@ -9,14 +9,15 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.extending import intrinsic, models, register_model
 
 from upright.arrays import Floats
-from upright.jit.target import has_avx512
 
-LANES = 16 if has_avx512() else 8
+_chosen = config.CPU_FEATURES  # type: ignore[attr-defined]
+_features = binding.get_host_cpu_features().flatten() if _chosen is None else _chosen
+LANES = 16 if "+avx512f" in _features else 8
 WIDE = 64 if LANES == 16 else 16
 """The lanes in an eighth of all registers: four sums of that width leave room for operands."""
 _FAST = ("fast",)

@@ -31,11 +31,3 @@ def choose_target() -> None:
     present = get_host_cpu_features()
     level = next(name for name, needs in LEVELS.items() if all(map(present.get, needs)))
     os.environ.update(level_settings(level))
-
-
-def has_avx512() -> bool:
-    from llvmlite.binding import get_host_cpu_features
-    from numba import config
-
-    features = config.CPU_FEATURES  # type: ignore[attr-defined]
-    return "+avx512f" in (get_host_cpu_features().flatten() if features is None else features)
