@@ -7,14 +7,8 @@ from importlib import import_module
 from multiprocessing import get_context
 from typing import Any
 
-import numpy as np
-
-from upright.analysis.analyzer import Analyzer
-from upright.faces.pyramid import Pyramid
-from upright.faces.scanner import SCANNERS
 from upright.jit import Kernel
 from upright.jit.target import LEVELS, SWITCH, level_settings
-from upright.model.svm_weights import SvmWeights
 
 Specialisation = tuple[str, str, Any]
 """A kernel's module, its name, and the types of its arguments."""
@@ -22,6 +16,13 @@ Specialisation = tuple[str, str, Any]
 
 def use_every_kernel() -> None:
     """Call each kernel that serving any model calls."""
+    import numpy as np  # These imports would slow down each process that `compile_portably` starts.
+
+    from upright.analysis.analyzer import Analyzer
+    from upright.faces.pyramid import Pyramid
+    from upright.faces.scanner import SCANNERS
+    from upright.model.svm_weights import SvmWeights
+
     Analyzer().warm_up()
     for kind in SCANNERS.values():
         shapes = kind.size, (), kind.size, (kind.size, 1), 1
