@@ -15,8 +15,8 @@ from time import perf_counter
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-_GLANCE_MS = 210
-"""Just over what the page demands before it takes a key."""
+_DISPLAY_MS = 210
+"""Just over the time for which the page shows a photo before it can be accepted."""
 
 
 def main() -> None:
@@ -58,7 +58,7 @@ def _measure(page: Page, folder: str, files: int, accept: int) -> None:
             report(f"first of {files:,} shown")
             for _ in range(accept):
                 page.locator("#large img").wait_for()
-                page.wait_for_timeout(_GLANCE_MS)
+                page.wait_for_timeout(_DISPLAY_MS)
                 page.keyboard.press("Enter")
             page.locator("#viewer .saved", has_text="Saved").wait_for()
             report(f"{accept} accepted and saved")

@@ -17,10 +17,10 @@ def browser():
 
 @pytest.fixture
 def tab(browser):
-    """Fails the test on a script error, or a request that leaves this machine."""
+    """Fails the test on a script error, at once, or on a request that leaves this machine."""
     with browser.new_context(reduced_motion="reduce") as context:
         page, errors, urls = context.new_page(), [], []
-        page.on("pageerror", lambda error: errors.append(error))
+        page.on("pageerror", lambda error: (errors.append(error), page.close()))
         page.on("request", lambda request: urls.append(request.url))
         yield page
     assert not errors

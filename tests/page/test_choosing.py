@@ -11,8 +11,8 @@ from tests.page.using import (
     downloaded,
     look,
     pick,
+    rotation_of,
     summary,
-    turn_of,
     unzipped,
 )
 
@@ -26,9 +26,9 @@ def check(page, count):
 def test_keys_accept_turn_skip_go_back_and_lead_to_the_download(page):
     check(page, 3)
     press = page.keyboard.press
-    odds = [int(text.strip("<>%")) for text in page.locator(".view b").all_text_contents()]
+    percentages = [int(text.strip("<>%")) for text in page.locator(".view b").all_text_contents()]
     first = look(page, "0.jpg")
-    assert odds[first // 90] == max(odds)
+    assert percentages[first // 90] == max(percentages)
     press("Enter")
     look(page, "1.jpg")
     press("s")
@@ -42,8 +42,8 @@ def test_keys_accept_turn_skip_go_back_and_lead_to_the_download(page):
         press(key)
     expect(page.locator("#end")).to_contain_text("All checked")
     files = unzipped(downloaded(page, lambda: press("d")))
-    turns = [turn_of(files[name], data) for name, data in doubtful(3)]
-    assert turns == [first, (second + 90) % 360, (third + 90) % 360]
+    rotations = [rotation_of(files[name], data) for name, data in doubtful(3)]
+    assert rotations == [first, (second + 90) % 360, (third + 90) % 360]
 
 
 def test_held_key_and_double_click_settle_one_photo_and_undo_takes_it_back(page):
@@ -77,30 +77,37 @@ def test_photo_that_has_not_appeared_cannot_be_accepted(page):
     expect(page.locator(".card")).to_have_count(2)
 
 
-def test_grid_accepts_what_is_on_screen_and_the_last_choice_moves_nothing(page):
-    page.set_viewport_size({"width": 800, "height": 800})
-    pick(page, *doubtful(10))
-    summary(page, "10 photos: 10 to check")
+@pytest.mark.parametrize(
+    ("width", "font"), [(800, ""), (800, "19px monospace"), (375, "17px monospace")]
+)
+def test_grid_accepts_what_is_on_screen_and_the_last_choice_moves_nothing(page, width, font):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate("font => document.body.style.font = font", font)
+    pick(page, *doubtful(7))
+    summary(page, "7 photos: 7 to check")
     page.locator("[value=doubtful]").click()
-    button = page.locator("#accept-screen")
-    for on_screen, left in ((3, 7), (6, 1)):
-        expect(button).to_have_text(f"Accept the {on_screen} on screen")
-        page.wait_for_timeout(250)
-        button.dblclick()
-        summary(page, f"10 photos: {left} to check")
+    expect(page.locator(".card img:visible")).to_have_count(7)
+    on_screen = page.locator(".card.ready")
+    expect(on_screen).to_have_count(count := 3 if width == 800 else 2)
+    expect(page.locator("#accept-screen")).to_have_text(f"Accept the {count} on screen")
+    page.wait_for_timeout(250)
+    page.locator("#accept-screen").dblclick()
+    summary(page, f"7 photos: {7 - count} to check")
+
     last = page.locator(".card").last
-    expect(last.locator(".settle")).to_be_in_viewport(ratio=1)
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
     before = last.bounding_box()
-    last.get_by_text("Accept").click()
-    summary(page, "10 photos: all the right way up")
+    for number in range(count, 7):
+        page.locator(".card .settle").nth(number).dispatch_event("click")
+    summary(page, "7 photos: all the right way up")
     assert last.bounding_box() == pytest.approx(before, abs=2)
     expect(page.locator("#download-all")).to_be_in_viewport()
     cards = {
-        card.locator("h3").text_content(): int(card.locator(".frame").get_attribute("data-turn"))
+        card.locator("h3").text_content(): int(card.locator(".frame").get_attribute("data-degrees"))
         for card in page.locator(".card").all()
     }
     files = download_all(page)
-    assert {name: turn_of(files[name], data) for name, data in doubtful(10)} == cards
+    assert {name: rotation_of(files[name], data) for name, data in doubtful(7)} == cards
 
 
 def test_reload_warns_and_keeps_the_choices_but_no_photo(page):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.api.harness import eventually
 from tests.page.firefox import ARROW_RIGHT, ENTER, launched
-from tests.page.using import difference, noise, reviewing, shown, turn_of, unzipped
+from tests.page.using import difference, noise, reviewing, rotation_of, shown, unzipped
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +24,8 @@ def firefox(tmp_path_factory, downloads):
 
 
 def turn_right_and_accept(firefox):
-    """Returns the turn that was accepted."""
-    guess = firefox.on("#large .frame:not([hidden])", "GetElementAttribute", name="data-turn")
+    """Returns the rotation that was accepted."""
+    guess = firefox.on("#large .frame:not([hidden])", "GetElementAttribute", name="data-degrees")
     time.sleep(0.25)
     firefox.on("#viewer", "ElementSendKeys", text=ARROW_RIGHT + ENTER)
     firefox.wait_for("#end-title", "All checked")
@@ -43,18 +43,18 @@ def test_uploads_are_shown_checked_and_downloaded(
     firefox.wait_for("#summary", "2 photos: 1 to check")
     eventually(lambda: difference(shown(firefox.screenshot(".card .stage")), portrait) < 12)
     firefox.on("#check", "ElementClick")
-    turn = turn_right_and_accept(firefox)
+    degrees = turn_right_and_accept(firefox)
     firefox.on("#finish-download", "ElementClick")
     eventually(lambda: zipfile.is_zipfile(downloads / "upright.zip"))
     saved = unzipped((downloads / "upright.zip").read_bytes())
-    assert [turn_of(saved[path.name], data) for path, data in files.items()] == [180, turn]
+    assert [rotation_of(saved[path.name], data) for path, data in files.items()] == [180, degrees]
 
 
 def test_review_writes_a_choice(firefox, tmp_path):
     (path := tmp_path / "noise.jpg").write_bytes(noise())
     with reviewing(tmp_path) as review:
         firefox.call("Navigate", url=review.url)
-        turn = turn_right_and_accept(firefox)
+        degrees = turn_right_and_accept(firefox)
         firefox.wait_for("#viewer .saved", "Saved")
-    assert turn_of(path.read_bytes(), noise()) == turn
+    assert rotation_of(path.read_bytes(), noise()) == degrees
     assert (tmp_path / ".upright-undo").is_dir()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.using import doubtful, in_view, look, reviewing, summary, turn_of, upright
+from tests.page.using import doubtful, in_view, look, reviewing, rotation_of, summary, upright
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
         # Until the page is drawn again, "Saved" speaks of the first choice.
         expect(tab.locator("#summary")).to_contain_text("2 to check")
         saved(tab)
-        assert {name: turn_of(contents(box)[name], before[name]) for name in chosen} == chosen
+        assert {name: rotation_of(contents(box)[name], before[name]) for name in chosen} == chosen
 
         tab.keyboard.press("Escape")
         tab.get_by_role("button", name="Turned 1").click()
@@ -50,7 +50,7 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
         assert "Settled 3 files" in review.stderr.read()
 
     first = contents(box)
-    assert turn_of(first["portrait.jpg"], photo) == 0
+    assert rotation_of(first["portrait.jpg"], photo) == 0
     upright("fix", "--in-place", box)
     assert contents(box) == first
 
@@ -77,7 +77,7 @@ def test_undo_key_restores_the_file_and_a_choice_that_fails_is_told(tab, box):
         look(tab, name := in_view(tab))
         tab.get_by_label("Choose 90°").click()
         saved(tab)
-        assert turn_of(contents(box)[name], before[name]) == 90
+        assert rotation_of(contents(box)[name], before[name]) == 90
         tab.keyboard.press("z")
         look(tab, name)
         expect(tab.locator("#viewer .saved")).to_be_empty()

@@ -6,8 +6,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pikepdf
 import pytest
+from fastapi import FastAPI
 from PIL import Image, ImageSequence
 from playwright.sync_api import expect
+from starlette.testclient import TestClient
 
 from tests.api.harness import eventually
 from tests.page.using import (
@@ -19,13 +21,14 @@ from tests.page.using import (
     noise,
     noise_image,
     pick,
+    rotation_of,
     shown,
     summary,
-    turn_of,
     unzipped,
 )
 from tests.photo.test_dropped import signed
 from tests.support import UVICORN, encode, running_server, turned
+from upright.api.page import add_page
 from upright.options import FixOptions, Options
 
 XMP_HALF_TURN = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
@@ -106,7 +109,7 @@ def test_tag_that_browsers_ignore_is_upright_on_the_card_and_in_the_download(
     expect(page.locator(".outcome")).to_contain_text("Already upright")
     assert difference(on_card(page), small) < 12
     data = downloaded(page, page.get_by_label("Download", exact=True).click)
-    assert turn_of(data, small) == turn_of(as_browsers_show(page, data), small) == 0
+    assert rotation_of(data, small) == rotation_of(as_browsers_show(page, data), small) == 0
 
 
 def test_download_all_tells_what_is_unchecked_or_missing_and_names_stay_text(page, portrait, photo):
@@ -114,13 +117,13 @@ def test_download_all_tells_what_is_unchecked_or_missing_and_names_stay_text(pag
     pick(page, (name, photo), (name, original), ("noise.jpg", noise()), ("cut.jpg", photo[:300]))
     summary(page, "4 photos: 1 to check, 1 with a problem")
     expect(page.locator(".card h3")).to_have_text([name, name, "noise.jpg", "cut.jpg"])
-    expect(page.locator("[data-group=doubtful] .frame")).to_have_attribute("data-turn", "0")
+    expect(page.locator("[data-group=doubtful] .frame")).to_have_attribute("data-degrees", "0")
     page.locator("#download-all").click()
     expect(page.locator("#question")).to_contain_text("not checked 1 doubtful photo")
     files = unzipped(downloaded(page, page.get_by_text("Download anyway").click))
     assert list(files) == [name, "<img src=x> größe (2).jpg", "noise.jpg"]
     fixed, *untouched = files.values()
-    assert turn_of(fixed, photo) == 180
+    assert rotation_of(fixed, photo) == 180
     assert untouched == [original, noise()]
     expect(page.locator("#notice")).to_contain_text("lacks 1 file")
     page.get_by_role("button", name="Problems 1").click()
@@ -136,7 +139,7 @@ def test_choice_made_while_the_archive_is_prepared_is_in_it(page, photo):
     expect(page.locator("#archiving")).to_contain_text("Preparing 2 of 2")
     page.get_by_label("Turn right").first.click()
     files = unzipped(downloaded(page, when_held(page, held, 1).continue_))
-    assert [turn_of(data, photo) for data in files.values()] == [270, 180]
+    assert [rotation_of(data, photo) for data in files.values()] == [270, 180]
 
 
 def test_slow_download_shows_progress_and_re_encoding_needs_consent(page):
@@ -160,7 +163,7 @@ def test_signed_photo_is_turned_only_with_consent(page, portrait):
     pick(page, ("signed.jpg", signed(turned(portrait, 90), "JPEG")))
     page.get_by_label("Download", exact=True).click()
     expect(page.locator(".card .problem")).to_contain_text("Content Credentials")
-    assert turn_of(downloaded(page, page.get_by_text("Turn it anyway").click), portrait) == 0
+    assert rotation_of(downloaded(page, page.get_by_text("Turn it anyway").click), portrait) == 0
     expect(page.locator(".note")).to_contain_text("Dropped: valid Content Credentials")
 
 
@@ -171,7 +174,7 @@ def test_each_page_of_a_document_is_a_card_with_its_own_turn(page, portrait):
     page.get_by_label("Turn left").last.click()
     document = Image.open(io.BytesIO(download_all(page)["scan.tif"]))
     after = [each.convert("RGB") for each in ImageSequence.Iterator(document)]
-    assert list(map(turn_of, after, pages)) == [90, 0, 270]
+    assert list(map(rotation_of, after, pages)) == [90, 0, 270]
 
 
 def test_each_page_of_a_pdf_is_a_card_and_the_download_turns_it(page, portrait):
@@ -239,8 +242,17 @@ def test_page_and_reference_work_under_a_path_prefix(tab, photo):
     with running_server("--factory", "tests.api.harness:mounted", program=UVICORN) as server:
         tab.goto(f"{server.url}/photos/")
         pick(tab, ("one.jpg", photo))
-        assert turn_of(download_all(tab)["one.jpg"], photo) == 180
+        assert rotation_of(download_all(tab)["one.jpg"], photo) == 180
         with tab.expect_popup() as reference:
             tab.get_by_text("API reference").click()
         expect(reference.value.locator(".opblock-summary-path").first).to_contain_text("/v1/")
         expect(tab.locator(".card img")).to_be_visible()
+
+
+@pytest.mark.parametrize("prefix", ["", "/photos"], ids=["stripped", "kept"])
+def test_files_of_the_page_are_found_under_root_path(prefix):
+    add_page(app := FastAPI())
+    client = TestClient(app, root_path="/photos")
+    script = client.get(f"{prefix}/page/main.js")
+    assert (script.status_code, script.headers["cache-control"]) == (200, "no-cache")
+    assert client.get(f"{prefix}/page/..%2F__init__.py").status_code == 404

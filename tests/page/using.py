@@ -1,4 +1,4 @@
-"""What a user does and sees."""
+"""Test pictures, and helpers that act on the page as a user does."""
 
 import io
 import subprocess
@@ -36,13 +36,16 @@ def difference(one, other):
     return np.abs(thumbnails[0] - thumbnails[1]).mean()
 
 
-def turn_of(data, original):
+def rotation_of(data, original):
     """The degrees clockwise by which `data` shows `original` turned."""
     picture = shown(original) if isinstance(original, bytes) else original
     after = shown(data) if isinstance(data, bytes) else data
     gaps = {d: difference(after, picture.rotate(-d, expand=True)) for d in (0, 90, 180, 270)}
     assert min(gaps.values()) < 4
     return min(gaps, key=gaps.get)
+
+
+turn_of = rotation_of
 
 
 def pick(page, *files):
@@ -55,11 +58,11 @@ def summary(page, text):
 
 
 def look(page, name):
-    """Wait for the viewer to show `name`, and glance at it. Returns the turn that it is at."""
+    """Wait for the viewer to show `name`, for long enough to accept it. Returns its rotation."""
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator("#large img")).to_be_visible()
     page.wait_for_timeout(250)
-    return int(page.locator("#large .frame").get_attribute("data-turn"))
+    return int(page.locator("#large .frame").get_attribute("data-degrees"))
 
 
 def in_view(page):

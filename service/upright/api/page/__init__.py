@@ -5,10 +5,9 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.types import Scope
 
 from upright.library import search
 from upright.options import FixOptions, Options
@@ -19,7 +18,7 @@ _POLICY = (
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _REVALIDATE = {"Cache-Control": "no-cache"}
-"""Or after an upgrade a browser would mix the modules of two releases."""
+"""Without this, a browser could mix the modules of two releases."""
 
 
 def add_page(app: FastAPI, source: Literal["uploads", "folder"] = "uploads") -> None:
@@ -34,16 +33,14 @@ def add_page(app: FastAPI, source: Literal["uploads", "folder"] = "uploads") -> 
     }
     template = Template((_STATIC / "index.html").read_text("utf-8"))
     html = template.substitute(source=source, setup=json.dumps(setup))
+    files = StaticFiles(directory=_STATIC)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
         return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY, **_REVALIDATE})
 
-    app.mount("/page", _Files(directory=_STATIC))
-
-
-class _Files(StaticFiles):
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        response = await super().get_response(path, scope)
+    @app.get("/page/{name}", include_in_schema=False)
+    async def file(name: str, request: Request) -> Response:
+        response = await files.get_response(name, request.scope)
         response.headers.update(_REVALIDATE)
         return response

@@ -1,19 +1,19 @@
-// The photos on the page, and the choices made about them. It knows nothing of the document.
+// The photos on the page, and the choices made about them. This module does not touch the DOM.
 //
 // A source fills the album, and provides:
-//   picture(photo, side)  a promise of the photo, unturned, as a blob
-//   keep(photo)           stores `photo.choice`
-//   unsafe                whether leaving the page now would lose work
+//   picture(photo, side)  a promise of the photo, not rotated, as a blob
+//   saveChoice(photo)     stores `photo.choice`
+//   hasUnsavedWork        whether leaving the page now would lose work
 
-export const TURNS = [0, 90, 180, 270];
+export const ROTATIONS = [0, 90, 180, 270];
 
-/** A photo, or one page of a file that has several. Turns are clockwise, from how it first showed. */
+/** A photo, or one page of a file that has several. Rotations are clockwise, from how it was first displayed. */
 export class Photo {
-  /** Without a choice: waiting, doubtful, proposed (sure, but not turned yet), turned, upright or failed. */
-  standing = "waiting";
+  /** The state apart from any choice: waiting, doubtful, proposed (confident, but not rotated yet), turned, upright or failed. */
+  state = "waiting";
   /** The service's answer. A photo that was settled in an earlier run has none. */
   answer = null;
-  /** A person's turn, which outranks the answer. */
+  /** The rotation that a person chose, in degrees. It overrides the answer. */
   choice = null;
   /** What went wrong: a `message`, and perhaps a `remedy` with its `label` and `act`. */
   problem = null;
@@ -30,37 +30,37 @@ export class Photo {
   }
 
   get group() {
-    return this.choice === null ? this.standing : "chosen";
+    return this.choice === null ? this.state : "chosen";
   }
 
   get judged() {
-    return !["waiting", "failed"].includes(this.standing);
+    return !["waiting", "failed"].includes(this.state);
   }
 
-  /** Whether it waits for a person. */
-  get open() {
+  /** Whether the photo still needs a person's decision. */
+  get pending() {
     return ["doubtful", "proposed"].includes(this.group);
   }
 
-  /** The turn that its file gets. */
-  get turn() {
-    return this.open ? 0 : this.guess;
+  /** The rotation that is applied to its file. */
+  get fileDegrees() {
+    return this.pending ? 0 : this.bestDegrees;
   }
 
-  get guess() {
-    const odds = this.answer?.probabilities ?? {};
-    return this.choice ?? TURNS.reduce((best, turn) => (odds[turn] > odds[best] ? turn : best));
+  get bestDegrees() {
+    const probabilities = this.answer?.probabilities ?? {};
+    return this.choice ?? ROTATIONS.reduce((best, degrees) => (probabilities[degrees] > probabilities[best] ? degrees : best));
   }
 }
 
 export class Album {
   photos = [];
-  /** Photos on their way that are not in `photos` yet. */
+  /** The number of photos that are announced, but not in `photos` yet. */
   expected = 0;
   source = null;
   #history = [];
   #watchers = [];
-  #due = false;
+  #scheduled = false;
 
   /** `watcher` is called after any change, at most once a frame. */
   watch(watcher) {
@@ -68,10 +68,10 @@ export class Album {
   }
 
   changed() {
-    if (this.#due) return;
-    this.#due = true;
+    if (this.#scheduled) return;
+    this.#scheduled = true;
     requestAnimationFrame(() => {
-      this.#due = false;
+      this.#scheduled = false;
       for (const watcher of this.#watchers) watcher();
     });
   }
@@ -81,7 +81,7 @@ export class Album {
     return group === "waiting" ? present + this.expected : present;
   }
 
-  /** Takes [photo, turn] pairs, as one step for `undo`. */
+  /** Takes [photo, degrees] pairs, as one step for `undo`. */
   choose(pairs) {
     this.#history.push(pairs.map(([photo]) => [photo, photo.choice]));
     this.#set(pairs);
@@ -108,7 +108,7 @@ export class Album {
   #set(pairs) {
     for (const [photo, choice] of pairs) {
       Object.assign(photo, { choice, problem: null, note: "" });
-      this.source.keep(photo);
+      this.source.saveChoice(photo);
     }
     this.changed();
   }

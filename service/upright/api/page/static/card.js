@@ -1,6 +1,6 @@
 // One photo in the grid.
 
-import { fromTemplate, write } from "./dom.js";
+import { fromTemplate, setText } from "./dom.js";
 import { Picture, SMALL } from "./picture.js";
 import { counted, outcome } from "./words.js";
 
@@ -10,18 +10,18 @@ export class Card {
   #requested = false;
   #shown = [];
 
-  /** With `guessing`, an open photo is shown at its best guess, and otherwise as its file stands. */
-  constructor(photo, guessing, { album, pictures, viewer }) {
-    Object.assign(this, { photo, guessing, album, pictures });
-    const choose = (turn) => album.choose([[photo, turn]]);
+  /** With `showsGuess`, a pending photo is shown at its most probable rotation. Otherwise it is shown as its file is. */
+  constructor(photo, showsGuess, { album, pictures, viewer }) {
+    Object.assign(this, { photo, showsGuess, album, pictures });
+    const choose = (degrees) => album.choose([[photo, degrees]]);
     this.part(".stage").append(this.picture.element);
     this.part(".stage").onclick = () => photo.judged && viewer.open(photo);
-    this.part(".settle").onclick = () => photo.open && (guessing ? choose(photo.guess) : viewer.open(photo));
+    this.part(".settle").onclick = () => photo.pending && (showsGuess ? choose(photo.bestDegrees) : viewer.open(photo));
     this.part(".remedy").onclick = () => photo.problem?.remedy.act();
     this.part(".download").onclick = () => album.source.download(photo);
     this.part(".remove").onclick = () => album.source.remove(photo);
     for (const button of this.element.querySelectorAll("[data-by]")) {
-      button.onclick = () => choose((this.#turn + Number(button.dataset.by)) % 360);
+      button.onclick = () => choose((this.#degrees + Number(button.dataset.by)) % 360);
     }
   }
 
@@ -29,7 +29,7 @@ export class Card {
     return this.element.querySelector(selector);
   }
 
-  /** Its picture is fetched only once it is `near` the screen. */
+  /** The picture is fetched only once the card is `near` the viewport. */
   update(near) {
     const { group, choice, title, note, problem, judged } = this.photo;
     const state = [group, choice, title, note, problem];
@@ -44,22 +44,22 @@ export class Card {
     element.dataset.group = photo.group;
     element.ariaLabel = photo.title;
     this.part(".stage").ariaLabel = `Enlarge ${photo.title}`;
-    write(this.part("h3"), photo.title);
-    write(this.part(".outcome"), outcome(photo, this.guessing) + (faces.length ? ` · ${counted(faces.length, "face")}` : ""));
-    write(this.part(".note"), photo.note);
-    write(this.part(".problem"), photo.problem?.message ?? "");
-    write(this.part(".remedy"), photo.problem?.remedy?.label ?? "");
+    setText(this.part("h3"), photo.title);
+    setText(this.part(".outcome"), outcome(photo, this.showsGuess) + (faces.length ? ` · ${counted(faces.length, "face")}` : ""));
+    setText(this.part(".note"), photo.note);
+    setText(this.part(".problem"), photo.problem?.message ?? "");
+    setText(this.part(".remedy"), photo.problem?.remedy?.label ?? "");
     this.part(".actions").hidden = !photo.judged;
-    // Once settled it stays, and so does the keyboard's place.
+    // The button stays after a choice, so that it keeps the keyboard focus.
     const settle = this.part(".settle");
-    settle.hidden &&= !photo.open;
-    settle.ariaDisabled = !photo.open;
-    write(settle, photo.open ? (this.guessing ? "Accept" : "Check") : "Done");
-    this.picture.turnTo(this.#turn);
+    settle.hidden &&= !photo.pending;
+    settle.ariaDisabled = !photo.pending;
+    setText(settle, photo.pending ? (this.showsGuess ? "Accept" : "Check") : "Done");
+    this.picture.rotateTo(this.#degrees);
   }
 
-  get #turn() {
-    return this.guessing ? this.photo.guess : this.photo.turn;
+  get #degrees() {
+    return this.showsGuess ? this.photo.bestDegrees : this.photo.fileDegrees;
   }
 
   async #draw() {

@@ -1,15 +1,15 @@
-// The one notice that the server is down or slow, and the one retry for all that waits on it.
+// Tracks whether the server is down or slow. All requests share one notice and one retry button.
 
-import { byId, write } from "./dom.js";
+import { byId, setText } from "./dom.js";
 
-const [PATIENCE, PROBE_EVERY] = [8, 2]; // Seconds.
+const [SLOW_AFTER_SECONDS, PROBE_EVERY_SECONDS] = [8, 2];
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
 class Connection {
   /** "fine", "slow" or "down". */
   state = "fine";
-  /** The source's own words for "down", and what else it does on a change of state. */
+  /** A source may replace this text, and `onChange`. */
   downText = "The service is not answering. Your photos and choices are still here, and the page will carry on when it is back.";
   onChange = () => {};
   #retry = new AbortController();
@@ -29,23 +29,22 @@ class Connection {
     return this.#retry.signal;
   }
 
-  /** Runs `work`, which waits on the server. */
-  async during(work) {
+  /** Runs `work`, which waits for the server, and reports a slow server if it makes no progress. */
+  async timed(work) {
     this.#count(1);
     return work().finally(() => this.#count(-1));
   }
 
-  /** Within such work, awaits something that is not the server's fault. */
-  async excusing(promise) {
+  /** Inside `timed`, awaits something other than the server, such as the user. */
+  async untimed(promise) {
     this.#count(-1);
     return promise.finally(() => this.#count(1));
   }
 
-  /** Something got through. */
-  heard() {
+  noteProgress() {
     clearTimeout(this.#timer);
-    if (this.state === "slow") this.#become("fine");
-    if (this.#active) this.#timer = setTimeout(() => this.state === "fine" && this.#become("slow"), PATIENCE * 1000);
+    if (this.state === "slow") this.#setState("fine");
+    if (this.#active) this.#timer = setTimeout(() => this.state === "fine" && this.#setState("slow"), SLOW_AFTER_SECONDS * 1000);
   }
 
   /** Resolves once the server is up, to whether it was down. */
@@ -55,27 +54,27 @@ class Connection {
 
   async #probeUntilUp() {
     const isUp = () =>
-      fetch("healthz", { cache: "no-store", signal: AbortSignal.timeout(PATIENCE * 1000) }).then(({ ok }) => ok, () => false);
+      fetch("healthz", { cache: "no-store", signal: AbortSignal.timeout(SLOW_AFTER_SECONDS * 1000) }).then(({ ok }) => ok, () => false);
     if (await isUp()) return false;
-    this.#become("down");
+    this.#setState("down");
     do {
-      await Promise.race([pause(PROBE_EVERY), new Promise((resolve) => (this.retrySignal.onabort = resolve))]);
+      await Promise.race([pause(PROBE_EVERY_SECONDS), new Promise((resolve) => (this.retrySignal.onabort = resolve))]);
     } while (!(await isUp()));
-    this.#become("fine");
+    this.#setState("fine");
     return true;
   }
 
   #count(step) {
     const wasIdle = !this.#active;
     this.#active += step;
-    if (wasIdle || !this.#active) this.heard();
+    if (wasIdle || !this.#active) this.noteProgress();
   }
 
-  #become(state) {
+  #setState(state) {
     this.state = state;
     this.onChange();
     byId("outage").hidden = state === "fine";
-    write(byId("outage-text"), state === "down" ? this.downText : "The service is slow to answer. The page is still waiting, and nothing is lost.");
+    setText(byId("outage-text"), state === "down" ? this.downText : "The service is slow to answer. The page is still waiting, and nothing is lost.");
   }
 }
 

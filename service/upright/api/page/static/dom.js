@@ -1,4 +1,4 @@
-// Small helpers for the document, and what the server wrote into it.
+// DOM helpers, and the settings that the server wrote into the page.
 
 export const byId = (id) => document.getElementById(id);
 export const fromTemplate = (id) => byId(`${id}-template`).content.firstElementChild.cloneNode(true);
@@ -6,30 +6,30 @@ export const fromTemplate = (id) => byId(`${id}-template`).content.firstElementC
 /** `source`, the `options` by which `fix` judges, and its rules for the `names` of photos. */
 export const setup = JSON.parse(byId("setup").textContent);
 
-/** Leaves the same text alone, so that a screen reader does not say it again. */
-export function write(element, text) {
+/** Skips unchanged text, so that a screen reader does not announce it again. */
+export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
 /** Resolves to "yes" for `agree`, "no" for `decline`, and "" if dismissed. */
 export function ask(question, agree, decline) {
   const dialog = byId("question");
-  write(dialog.querySelector("p"), question);
-  write(dialog.querySelector("[value=yes]"), agree);
-  write(dialog.querySelector("[value=no]"), decline);
+  setText(dialog.querySelector("p"), question);
+  setText(dialog.querySelector("[value=yes]"), agree);
+  setText(dialog.querySelector("[value=no]"), decline);
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
 
-/** A line at the top, which stays until it is dismissed or replaced. */
-export function tell(message, { error = false } = {}) {
+/** Shows a notice at the top, which stays until it is dismissed or replaced. */
+export function notify(message, { error = false } = {}) {
   byId("notice").hidden = !message;
   byId("notice").classList.toggle("error", error);
-  write(byId("notice-text"), message);
+  setText(byId("notice-text"), message);
 }
 
-/** One press does one thing: a held key, or the second half of a double click, does nothing. */
+/** Ignores key repeats and the second click of a double click, so that one press makes one choice. */
 export function ignoreRepeats() {
   const swallow = (event) => {
     event.preventDefault();

@@ -1,7 +1,7 @@
 // Downloads of corrected files, singly or all together. Each is as the page shows it when it is saved.
 
 import { pause } from "./connection.js";
-import { ask, byId, tell, write } from "./dom.js";
+import { ask, byId, notify, setText } from "./dom.js";
 import { counted } from "./words.js";
 import { Archive, crc32, save } from "./zip.js";
 
@@ -9,7 +9,7 @@ export class Downloads {
   #album;
   #uploads;
   #busy = new Set();
-  /** While an archive is made: for each upload its `recipe`, and the `blob` and `crc` if that worked. */
+  /** While an archive is made: for each upload its `fixQuery`, and the `blob` and `crc` if that worked. */
   #ready = null;
 
   /** `uploads` is a function that lists them. */
@@ -23,11 +23,11 @@ export class Downloads {
     this.#busy.add(upload);
     let made;
     do made = await this.#make(upload, (share) => this.#note(upload, `Preparing the download… ${Math.round(share * 100)}%`));
-    while (made.recipe !== upload.recipe);
+    while (made.fixQuery !== upload.fixQuery);
     this.#busy.delete(upload);
     if (!made.blob) return;
     save(made.blob, upload.file.name);
-    upload.downloaded = made.recipe;
+    upload.downloaded = made.fixQuery;
   }
 
   /** `check` opens the doubtful photos, if the user would rather see to them first. */
@@ -44,7 +44,7 @@ export class Downloads {
     const judged = () => this.#uploads().filter((upload) => upload.photos[0].judged);
     // The page may change meanwhile, so this goes on until nothing is missing or out of date.
     while (this.#ready === ready) {
-      const stale = judged().filter((upload) => ready.get(upload)?.recipe !== upload.recipe);
+      const stale = judged().filter((upload) => ready.get(upload)?.fixQuery !== upload.fixQuery);
       const [done, left] = [judged().length - stale.length, stale.length + this.#album.count("waiting")];
       if (!left) return this.#finish(ready);
       const onProgress = (share) => this.#ready === ready && showProgress(done + share, done + left);
@@ -63,9 +63,9 @@ export class Downloads {
     const archive = new Archive();
     const included = this.#uploads().filter((upload) => ready.get(upload)?.blob);
     for (const upload of included) {
-      const { blob, crc, recipe } = ready.get(upload);
+      const { blob, crc, fixQuery } = ready.get(upload);
       archive.add(blob, crc, upload.path, upload.file.lastModified);
-      upload.downloaded = recipe;
+      upload.downloaded = fixQuery;
     }
     archive.flush();
     this.cancel();
@@ -75,22 +75,22 @@ export class Downloads {
       doubtful && `${counted(doubtful, "doubtful photo")} went in without a turn.`,
       missing && `The download lacks ${counted(missing, "file")}: see Problems.`,
     ];
-    tell(lines.filter(Boolean).join(" "), { error: missing > 0 });
+    notify(lines.filter(Boolean).join(" "), { error: missing > 0 });
   }
 
   /** On failure there is no `blob`, and the card says why. */
   async #make(upload, onProgress) {
-    const { recipe, photos } = upload;
+    const { fixQuery, photos } = upload;
     onProgress(0);
     try {
       const { blob, note } = await upload.corrected(onProgress);
       photos[0].problem = null;
       this.#note(upload, note);
-      return { recipe, blob, crc: blob === upload.file ? upload.crc : await crc32(blob) };
+      return { fixQuery, blob, crc: blob === upload.file ? upload.crc : await crc32(blob) };
     } catch (problem) {
       photos[0].problem = { message: problem.message, remedy: this.#remedy(upload, problem) };
       this.#note(upload, "");
-      return { recipe };
+      return { fixQuery };
     }
   }
 
@@ -110,5 +110,5 @@ export class Downloads {
 function showProgress(done, total) {
   byId("archiving").hidden = false;
   Object.assign(byId("archive-progress"), { max: total, value: done });
-  write(byId("archive-text"), `Preparing ${Math.min(Math.floor(done) + 1, total)} of ${total}`);
+  setText(byId("archive-text"), `Preparing ${Math.min(Math.floor(done) + 1, total)} of ${total}`);
 }

@@ -2,7 +2,7 @@
 
 import { Photo } from "./album.js";
 import { connection, pause } from "./connection.js";
-import { byId, tell, write } from "./dom.js";
+import { byId, notify, setText } from "./dom.js";
 import { request, requestJson } from "./service.js";
 import { counted, explain } from "./words.js";
 
@@ -26,15 +26,15 @@ export class Folder {
     };
     this.#album.watch(() => {
       for (const element of document.querySelectorAll(".saved")) {
-        write(element, this.unsafe ? "Saving…" : this.#album.canUndo ? "Saved" : "");
+        setText(element, this.hasUnsavedWork ? "Saving…" : this.#album.canUndo ? "Saved" : "");
       }
     });
     grid.show("doubtful");
     viewer.open(null, "doubtful");
-    this.#follow();
+    this.#poll();
   }
 
-  get unsafe() {
+  get hasUnsavedWork() {
     return this.#unsaved.length > 0 && connection.state !== "down";
   }
 
@@ -42,7 +42,7 @@ export class Folder {
     return (await request("GET", `photos/${photo.id}/picture?side=${side}`)).response;
   }
 
-  async keep(photo) {
+  async saveChoice(photo) {
     if (this.#unsaved.push(photo) > 1) return;
     while (this.#unsaved.length) {
       await this.#save(this.#unsaved[0]);
@@ -54,30 +54,30 @@ export class Folder {
     const body = new Blob([JSON.stringify({ turn: photo.choice })], { type: "application/json" });
     const reply = await requestJson("PUT", `photos/${photo.id}/choice`, { body }).catch((problem) => ({ problem }));
     this.#unsaved.shift();
-    this.#take({ id: photo.id, choice: null, ...reply });
-    if (photo.problem) tell(`${photo.title} was not changed. ${photo.problem.message}`, { error: true });
+    this.#merge({ id: photo.id, choice: null, ...reply });
+    if (photo.problem) notify(`${photo.title} was not changed. ${photo.problem.message}`, { error: true });
   }
 
-  /** Asks what has changed, for as long as the page is open. */
-  async #follow() {
+  /** Polls for changes, for as long as the page is open. */
+  async #poll() {
     for (let since = 0; ; ) {
-      const news = await requestJson("GET", `photos?since=${since}`).catch(() => null);
-      if (news) {
-        for (const entry of news.photos) this.#take(entry);
-        if (news.photos.length || this.#album.expected !== news.waiting) this.#album.changed();
-        [since, this.#album.expected] = [news.next, news.waiting];
+      const changes = await requestJson("GET", `photos?since=${since}`).catch(() => null);
+      if (changes) {
+        for (const entry of changes.photos) this.#merge(entry);
+        if (changes.photos.length || this.#album.expected !== changes.waiting) this.#album.changed();
+        [since, this.#album.expected] = [changes.next, changes.waiting];
       }
-      if (!news?.more) await pause(this.#album.expected ? 0.3 : 1);
+      if (!changes?.more) await pause(this.#album.expected ? 0.3 : 1);
     }
   }
 
-  #take(entry) {
+  #merge(entry) {
     let photo = this.#photos.get(entry.id);
     if (!photo) {
       this.#photos.set(entry.id, (photo = new Photo()));
       this.#album.photos.push(photo);
     }
     if (this.#unsaved.includes(photo) || entry.version < photo.version) return;
-    Object.assign(photo, entry, { problem: entry.problem && { message: explain(entry.problem) } });
+    Object.assign(photo, entry, { state: entry.standing ?? photo.state, problem: entry.problem && { message: explain(entry.problem) } });
   }
 }

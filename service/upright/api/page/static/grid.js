@@ -1,11 +1,11 @@
 // The tabs, and the cards of the chosen one. A card never moves or leaves while its tab is open.
 
 import { Card } from "./card.js";
-import { byId, write } from "./dom.js";
+import { byId, setText } from "./dom.js";
 
 /** Cards are made this many at a time, as the end of the grid comes near. */
 const BATCH = 60;
-const GUESSING = ["doubtful", "proposed"];
+const GUESS_TABS = ["doubtful", "proposed"];
 
 const belongs = (photo, tab) => tab === "all" || (tab === "problems" ? photo.problem !== null : photo.group === tab);
 
@@ -36,18 +36,18 @@ export class Grid {
       const count = photos.reduce((sum, photo) => sum + belongs(photo, button.value), 0);
       button.ariaPressed = button.value === this.tab;
       button.hidden = !count && button.value !== this.tab;
-      write(button.lastElementChild, count.toLocaleString("en"));
+      setText(button.lastElementChild, count.toLocaleString("en"));
     }
     byId("overview").dataset.tab = this.tab;
-    this.#lay(photos);
+    this.#layOut(photos);
     const ready = this.#onScreen();
     for (const card of this.#cards.values()) card.element.classList.toggle("ready", ready.includes(card));
     const button = byId("accept-screen");
-    button.hidden = !GUESSING.includes(this.tab) || !this.#next();
-    write(button, ready.length ? `Accept the ${ready.length} on screen` : "Show the next");
+    button.hidden = !GUESS_TABS.includes(this.tab) || !this.#next();
+    setText(button, ready.length ? `Accept the ${ready.length} on screen` : "Show the next");
   }
 
-  #lay(photos) {
+  #layOut(photos) {
     const kept = new Set(photos);
     const earlier = [...this.#members].filter((photo) => kept.has(photo));
     this.#members = this.tab === "all" ? kept : new Set([...earlier, ...photos.filter((photo) => belongs(photo, this.tab))]);
@@ -58,19 +58,19 @@ export class Grid {
     if (this.#cards.size >= this.#limit && list.getBoundingClientRect().bottom < 3 * innerHeight) this.#limit += BATCH;
     [...this.#members].slice(0, this.#limit).forEach((photo, index) => {
       if (this.#cards.has(photo)) return;
-      this.#cards.set(photo, new Card(photo, GUESSING.includes(this.tab), this.#parts));
+      this.#cards.set(photo, new Card(photo, GUESS_TABS.includes(this.tab), this.#parts));
       list.insertBefore(this.#cards.get(photo).element, list.children[index] ?? null);
     });
     const near = this.#between(-innerHeight, 2.5 * innerHeight, (card) => card.element);
     for (const card of this.#cards.values()) card.update(near.has(card));
   }
 
-  /** The open photos that can be seen whole. */
+  /** The cards of pending photos whose pictures are fully visible. */
   #onScreen() {
-    if (!GUESSING.includes(this.tab)) return [];
+    if (!GUESS_TABS.includes(this.tab)) return [];
     const [top, bottom] = [byId("top").getBoundingClientRect().bottom, byId("bar").getBoundingClientRect().top];
     const whole = this.#between(top - 8, bottom + 8, (card) => card.part(".stage"));
-    return [...whole].filter((card) => card.photo.open && card.picture.drawn);
+    return [...whole].filter((card) => card.photo.pending && card.picture.drawn);
   }
 
   #between(from, to, partOf) {
@@ -82,23 +82,23 @@ export class Grid {
     );
   }
 
-  /** The first open photo after `last`, going round to the top at the end. */
+  /** The first pending photo after `last`, wrapping around at the end. */
   #next(last) {
     const members = [...this.#members];
-    return [...members.slice(members.indexOf(last) + 1), ...members].find((photo) => photo.open && !photo.problem);
+    return [...members.slice(members.indexOf(last) + 1), ...members].find((photo) => photo.pending && !photo.problem);
   }
 
-  /** Takes only the cards that the last frame marked, which are those that the button counts. */
+  /** Accepts only the cards that the last frame marked, which are those that the button counts. */
   #acceptScreen() {
     const marked = [...this.#cards.values()].filter((card) => card.element.classList.contains("ready"));
     if (!marked.every((card) => card.picture.seen)) return;
-    if (marked.length) this.#parts.album.choose(marked.map(({ photo }) => [photo, photo.guess]));
+    if (marked.length) this.#parts.album.choose(marked.map(({ photo }) => [photo, photo.bestDegrees]));
     const next = this.#next(marked.at(-1)?.photo);
     if (!next) return;
     this.#limit = Math.max(this.#limit, [...this.#members].indexOf(next) + BATCH);
-    this.#lay(this.#parts.album.photos);
+    this.#layOut(this.#parts.album.photos);
     const { top } = this.#cards.get(next).element.getBoundingClientRect();
     scrollBy(0, top - byId("top").getBoundingClientRect().bottom - 12);
-    for (const card of this.#cards.values()) card.picture.appear();
+    for (const card of this.#cards.values()) card.picture.markShown();
   }
 }

@@ -8,7 +8,7 @@ export const surelyPhoto = (name) => setup.names.extensions.includes(name.match(
 /** A name without an extension may be a photo's: the service will tell. */
 const maybePhoto = (name) => !name.startsWith(".") && (surelyPhoto(name) || !EXTENSION.test(name));
 
-/** `take` gets the photos, each a `file` with its `path`, and the names of all else. */
+/** Calls `take` with the photos, each a `file` with its `path`, and with the names of the other files. */
 export function listenForFiles(take) {
   const offer = (found) => {
     const wanted = ({ file }) => file && maybePhoto(file.name);
@@ -40,7 +40,7 @@ export function listenForFiles(take) {
   };
 }
 
-/** What cannot be read, and a folder that belongs to another program, has no `file`. */
+/** An unreadable entry, or a folder that belongs to another program, is returned without a `file`. */
 async function filesIn(entry) {
   const path = entry.fullPath.slice(1);
   const call = (object, method) => new Promise((resolve, reject) => object[method](resolve, reject));
@@ -48,7 +48,7 @@ async function filesIn(entry) {
     if (entry.isFile) return [{ path, file: await call(entry, "file") }];
     if (setup.names.foreign_folders.some((ending) => entry.name.endsWith(ending))) return [{ path }];
     const [reader, children, found] = [entry.createReader(), [], []];
-    for (let some; (some = await call(reader, "readEntries")).length; ) children.push(...some);
+    for (let batch; (batch = await call(reader, "readEntries")).length; ) children.push(...batch);
     children.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
     for (const child of children) if (!child.name.startsWith(".")) found.push(await filesIn(child));
     return found.flat();

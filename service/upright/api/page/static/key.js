@@ -7,7 +7,7 @@ let asking = null;
 export const apiKey = {
   value: "",
 
-  /** Resolves when there is another key to try than the `refused` one. */
+  /** Resolves when there is a key other than the `refused` one. */
   async replace(refused) {
     if (refused === this.value) await (asking ??= ask());
   },

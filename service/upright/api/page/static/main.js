@@ -1,17 +1,17 @@
 // Puts the page together: a source fills the album, and the grid and the viewer show it.
 
 import { Album } from "./album.js";
-import { byId, ignoreRepeats, setup, tell, write } from "./dom.js";
+import { byId, ignoreRepeats, setup, notify, setText } from "./dom.js";
 import { Folder } from "./folder.js";
 import { Grid } from "./grid.js";
-import { Pictures } from "./picture.js";
+import { PictureCache } from "./picture.js";
 import { Uploads } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 import { counted } from "./words.js";
 
 const album = new Album();
 const source = (album.source = new { uploads: Uploads, folder: Folder }[setup.source](album));
-const pictures = new Pictures(source);
+const pictures = new PictureCache(source);
 const viewer = new Viewer(album, pictures);
 const grid = new Grid({ album, pictures, viewer });
 
@@ -25,9 +25,9 @@ function summarise() {
   const counts = [[waiting, "being judged"], [album.count("doubtful"), "to check"], [album.count("proposed"), "to turn"], [problems, "with a problem"]];
   const parts = counts.filter(([count]) => count).map(([count, words]) => `${count.toLocaleString("en")} ${words}`);
   document.body.classList.toggle("empty", !total);
-  write(byId("summary"), total ? `${counted(total, "photo")}: ${parts.join(", ") || "all the right way up"}` : "No photos");
+  setText(byId("summary"), total ? `${counted(total, "photo")}: ${parts.join(", ") || "all the right way up"}` : "No photos");
   Object.assign(byId("progress"), { hidden: !waiting, max: total || 1, value: total - waiting });
-  write(byId("check"), `Check ${open.toLocaleString("en")}, one by one`);
+  setText(byId("check"), `Check ${open.toLocaleString("en")}, one by one`);
   byId("check").hidden = !open;
   byId("download-all").classList.toggle("primary", !open);
   for (const button of document.querySelectorAll(".undo")) button.ariaDisabled = !album.canUndo;
@@ -46,11 +46,11 @@ for (const button of document.querySelectorAll(".undo")) {
   };
 }
 byId("check").onclick = () => viewer.open(null, toCheck());
-byId("dismiss").onclick = () => tell("");
+byId("dismiss").onclick = () => notify("");
 viewer.onClose = (fromCard) => {
   if (!fromCard && grid.tab !== "all") grid.show([grid.tab, "proposed"].find((tab) => album.count(tab)) ?? "all");
 };
-addEventListener("beforeunload", (event) => source.unsafe && event.preventDefault());
+addEventListener("beforeunload", (event) => source.hasUnsavedWork && event.preventDefault());
 ignoreRepeats();
 source.start({ viewer, grid });
 album.changed();

@@ -1,18 +1,18 @@
-// Shows a photo at a turn, with its faces.
+// Shows a photo at a rotation, with its faces.
 //
 // The server draws every picture. Browsers disagree with it, and with each other, on which
-// orientation tags count, so their own decoding would show some photos at another turn.
+// orientation tags count, so their own decoding would show some photos at another rotation.
 
 import { fromTemplate } from "./dom.js";
 import { percent } from "./words.js";
 
 export const [SMALL, LARGE] = [640, 1600];
-const KEPT = 200;
-const GLANCE_MS = 200;
-const share = (fraction) => `${fraction * 100}%`;
+const CACHE_SIZE = 200;
+const MIN_DISPLAY_MS = 200;
+const cssPercent = (fraction) => `${fraction * 100}%`;
 
-/** The pictures last used, in memory only. */
-export class Pictures {
+/** A least-recently-used cache of pictures, in memory only. */
+export class PictureCache {
   #source;
   #urls = new Map();
 
@@ -26,7 +26,7 @@ export class Pictures {
     url.catch(() => this.#urls.delete(key));
     this.#urls.delete(key);
     this.#urls.set(key, url);
-    if (this.#urls.size > KEPT) {
+    if (this.#urls.size > CACHE_SIZE) {
       const [[oldest, old]] = this.#urls;
       this.#urls.delete(oldest);
       old.then(URL.revokeObjectURL, () => {});
@@ -41,17 +41,16 @@ export class Picture {
   #since = 0;
   #angle = 0;
 
-  /** Whether it has shown for long enough that a key or a click can be meant for it. */
+  /** Whether it has been displayed for long enough that a key or a click can be meant for it. */
   get seen() {
-    return this.drawn && performance.now() - this.#since > GLANCE_MS;
+    return this.drawn && performance.now() - this.#since > MIN_DISPLAY_MS;
   }
 
-  /** It has just come into view. */
-  appear() {
+  markShown() {
     this.#since = performance.now();
   }
 
-  /** `url` is a promise. If it is broken, so is this. */
+  /** `url` is a promise, and its rejection is passed on. */
   async draw(url, answer = null) {
     const image = this.element.querySelector("img");
     const address = await url;
@@ -60,14 +59,14 @@ export class Picture {
     this.element.append(...(answer?.faces ?? []).map((face) => outline(face, answer.image)));
     this.element.hidden = false;
     this.drawn = true;
-    this.appear();
+    this.markShown();
   }
 
-  /** By the shorter way round. */
-  turnTo(turn) {
-    this.#angle += ((((turn - this.#angle) % 360) + 540) % 360) - 180;
-    this.element.style.setProperty("--turn", `${this.#angle}deg`);
-    this.element.dataset.turn = turn;
+  /** Animates through the smaller angle. */
+  rotateTo(degrees) {
+    this.#angle += ((((degrees - this.#angle) % 360) + 540) % 360) - 180;
+    this.element.style.setProperty("--rotation", `${this.#angle}deg`);
+    this.element.dataset.degrees = degrees;
   }
 }
 
@@ -75,10 +74,10 @@ function outline({ box, probability, landmarks, roll }, { width, height }) {
   const face = fromTemplate("face");
   face.firstElementChild.textContent = percent(probability);
   Object.assign(face.style, {
-    left: share(box.x / width),
-    top: share(box.y / height),
-    width: share(box.width / width),
-    height: share(box.height / height),
+    left: cssPercent(box.x / width),
+    top: cssPercent(box.y / height),
+    width: cssPercent(box.width / width),
+    height: cssPercent(box.height / height),
   });
   if (landmarks) {
     face.title = `Roll ${Math.round(roll)}°`;
@@ -89,6 +88,6 @@ function outline({ box, probability, landmarks, roll }, { width, height }) {
 
 function landmark({ x, y }, box) {
   const dot = document.createElement("i");
-  Object.assign(dot.style, { left: share((x - box.x) / box.width), top: share((y - box.y) / box.height) });
+  Object.assign(dot.style, { left: cssPercent((x - box.x) / box.width), top: cssPercent((y - box.y) / box.height) });
   return dot;
 }

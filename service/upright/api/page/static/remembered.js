@@ -1,8 +1,8 @@
-// The choices made in this tab, by photo id, which outlast a reload. Nothing of a photo is stored.
+// The choices made in this tab, by photo id, which survive a reload. Nothing of a photo is stored.
 
 const KEY = "upright choices";
 
-/** A browser may forbid storage. The choices then last until the page is left, which it warns of. */
+/** A browser may forbid storage. The choices then last until the page is left, and the page warns before that. */
 function withStorage(use) {
   try {
     return use(sessionStorage);

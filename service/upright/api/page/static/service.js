@@ -1,4 +1,4 @@
-// Requests to the server. They wait through an outage, a busy spell or a missing key.
+// Requests to the server. They wait through an outage, a busy server or a missing key.
 
 import { connection, pause } from "./connection.js";
 import { apiKey } from "./key.js";
@@ -13,27 +13,27 @@ export class Problem extends Error {
     super(explain({ code, detail }));
     Object.assign(this, { code, detail });
     /** Whether the same request may succeed later. */
-    this.passing = status === 0 || status === 408 || status >= 500;
+    this.retryable = status === 0 || status === 408 || status >= 500;
   }
 }
 
 /** Resolves to the finished XMLHttpRequest, whose `response` is a blob. `onProgress` gets 0 to 1. */
 export async function request(method, url, { body, signal, onProgress } = {}) {
-  return connection.during(async () => {
+  return connection.timed(async () => {
     for (let tries = 1; ; ) {
       signal?.throwIfAborted();
       const [key, retry] = [apiKey.value, connection.retrySignal];
       const exchange = await send(method, url, body, key, AbortSignal.any([retry, signal ?? retry]), (share) => {
-        if (tries === 1) connection.heard();
+        if (tries === 1) connection.noteProgress();
         onProgress?.(share);
       });
       const { status } = exchange;
       if (status === 200) {
-        connection.heard();
+        connection.noteProgress();
         return exchange;
       }
       if (status === 401) {
-        await connection.excusing(apiKey.replace(key));
+        await connection.untimed(apiKey.replace(key));
       } else if (!UNANSWERED.includes(status)) {
         throw await problemIn(exchange);
       } else if (!signal?.aborted && !retry.aborted) {
@@ -68,7 +68,7 @@ function send(method, url, body, key, signal, onProgress) {
   });
 }
 
-/** A browser reports a file that has gone as it does a server that has. */
+/** A browser reports a deleted file as a network error, so the file is checked separately. */
 export async function requireReadable(file) {
   await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem({ code: "unreadable" })));
 }

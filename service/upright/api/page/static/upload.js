@@ -4,16 +4,16 @@ import { Photo } from "./album.js";
 import { setup } from "./dom.js";
 import { Problem, request, requestJson, requireReadable } from "./service.js";
 
-const JUDGING = new URLSearchParams({ ...setup.options, faces: true });
+const ANALYSIS_QUERY = new URLSearchParams({ ...setup.options, faces: true });
 
 export class Upload {
   /** What the user allowed: "turn" a file that `fix` would leave, or "re-encode" it. */
   consent = null;
-  /** The `recipe` that was last downloaded. */
+  /** The `fixQuery` that was last downloaded. */
   downloaded = null;
   #stop = new AbortController();
 
-  /** `key` tells it from other files, and `crc` is its content's. */
+  /** `key` identifies the file on the page, and `crc` is the CRC-32 of its content. */
   constructor(file, path, key, crc) {
     Object.assign(this, { file, path, key, crc });
     this.photos = [new Photo({ id: key, name: path, upload: this })];
@@ -28,11 +28,11 @@ export class Upload {
   }
 
   async judge() {
-    const result = await requestJson("POST", `v1/analyze?${JUDGING}`, this.#sending());
+    const result = await requestJson("POST", `v1/analyze?${ANALYSIS_QUERY}`, this.#sending());
     this.photos = (result.pages ?? [result]).map((answer, index, { length }) => {
-      const standing = answer.rotate_clockwise === null ? "doubtful" : answer.rotate_clockwise ? "turned" : "upright";
+      const state = answer.rotate_clockwise === null ? "doubtful" : answer.rotate_clockwise ? "turned" : "upright";
       const photo = this.photos[index] ?? new Photo({ id: `${this.key} ${index}`, name: this.path, upload: this });
-      return Object.assign(photo, { answer, standing, page: index + 1, pages: length });
+      return Object.assign(photo, { answer, state, page: index + 1, pages: length });
     });
   }
 
@@ -45,24 +45,24 @@ export class Upload {
   }
 
   /** The query that makes the file look as it does on the page. Empty if it does so already. */
-  get recipe() {
-    const turns = this.photos.map((photo) => photo.turn);
-    const turned = turns.some(Boolean);
-    // An orientation tag may be one that browsers ignore, which a turn of 0 puts right.
-    if (!turned && this.photos.every((photo) => photo.answer.image.exif_orientation === 1)) return "";
-    // The service does more for a given turn than for its own, so it is given one only by a person.
-    if (turned && !this.chosen && !this.consent) return `${JUDGING}`;
-    return `rotate_clockwise=${turns}&mode=${this.consent === "re-encode" ? "pixels" : "lossless"}`;
+  get fixQuery() {
+    const rotations = this.photos.map((photo) => photo.fileDegrees);
+    const rotated = rotations.some(Boolean);
+    // An orientation tag may be one that browsers ignore, which a rotation of 0 restates.
+    if (!rotated && this.photos.every((photo) => photo.answer.image.exif_orientation === 1)) return "";
+    // An explicit rotation overrides safeguards such as Content Credentials, so it is sent only for a person's choice.
+    if (rotated && !this.chosen && !this.consent) return `${ANALYSIS_QUERY}`;
+    return `rotate_clockwise=${rotations}&mode=${this.consent === "re-encode" ? "pixels" : "lossless"}`;
   }
 
-  /** The `blob` that `recipe` asks for, and a `note` of what it lost. */
+  /** The `blob` that `fixQuery` asks for, and a `note` of what it lost. */
   async corrected(onProgress) {
-    const [recipe, turn] = [this.recipe, this.photos[0].turn];
+    const [fixQuery, degrees] = [this.fixQuery, this.photos[0].fileDegrees];
     await requireReadable(this.file);
-    if (!recipe) return { blob: this.file, note: "" };
-    const exchange = await request("POST", `v1/fix?${recipe}`, { ...this.#sending(), onProgress });
+    if (!fixQuery) return { blob: this.file, note: "" };
+    const exchange = await request("POST", `v1/fix?${fixQuery}`, { ...this.#sending(), onProgress });
     const header = (name) => exchange.getResponseHeader(`Upright-${name}`);
-    if (Number(header("Rotate-Clockwise")) !== turn) {
+    if (Number(header("Rotate-Clockwise")) !== degrees) {
       throw new Problem({ code: "cannot_correct", detail: "The service would not turn this photo of its own accord." });
     }
     const dropped = JSON.parse(header("Dropped")) ?? [];

@@ -1,14 +1,14 @@
 // The source at `/`: files that the user adds, which the service judges a few at a time.
 
-import { ask, byId, tell } from "./dom.js";
+import { ask, byId, notify } from "./dom.js";
 import { Downloads } from "./downloads.js";
 import { listenForFiles, surelyPhoto } from "./intake.js";
 import { remembered } from "./remembered.js";
 import { Upload } from "./upload.js";
-import { counted, some } from "./words.js";
+import { counted, listed } from "./words.js";
 import { crc32 } from "./zip.js";
 
-const AT_ONCE = 3;
+const CONCURRENT_UPLOADS = 3;
 
 export class Uploads {
   #album;
@@ -18,7 +18,7 @@ export class Uploads {
   #running = 0;
   /** Files are read in the order in which they came. */
   #reading = Promise.resolve();
-  #clearings = 0;
+  #generation = 0;
   #leftOut = { skipped: [], repeated: [] };
 
   constructor(album) {
@@ -35,18 +35,18 @@ export class Uploads {
       byId("download-all").focus();
       byId("download-all").click();
     };
-    if (remembered.any()) tell("Your choices are kept in this tab, but the photos are not. Add them again to carry on.");
+    if (remembered.any()) notify("Your choices are kept in this tab, but the photos are not. Add them again to carry on.");
   }
 
-  get unsafe() {
-    return [...this.#uploads.values()].some((upload) => upload.chosen && upload.downloaded !== upload.recipe);
+  get hasUnsavedWork() {
+    return [...this.#uploads.values()].some((upload) => upload.chosen && upload.downloaded !== upload.fixQuery);
   }
 
   picture(photo, side) {
     return photo.upload.picture(photo.page, side);
   }
 
-  keep({ id, choice }) {
+  saveChoice({ id, choice }) {
     remembered.set(id, choice);
   }
 
@@ -61,15 +61,15 @@ export class Uploads {
   }
 
   #add(files, skipped) {
-    const [album, clearings] = [this.#album, this.#clearings];
+    const [album, generation] = [this.#album, this.#generation];
     this.#leftOut = { skipped, repeated: [] };
-    this.#tellLeftOut();
+    this.#reportLeftOut();
     album.expected += files.length;
     album.changed();
     this.#reading = this.#reading.then(async () => {
       for (const { file, path } of files) {
         const crcs = await Promise.all([file, new Blob([file.name])].map(crc32)).catch(() => null);
-        if (clearings !== this.#clearings) return;
+        if (generation !== this.#generation) return;
         album.expected--;
         this.#admit(file, path, crcs);
         album.changed();
@@ -77,10 +77,10 @@ export class Uploads {
     });
   }
 
-  /** The same name and content are the same photo. A file that cannot be read fails when it is sent. */
+  /** Files with the same name and content are duplicates. A file that cannot be read fails when it is sent. */
   #admit(file, path, crcs) {
     const key = crcs ? `${file.size} ${crcs}` : path;
-    if (this.#uploads.has(key)) return this.#tellLeftOut("repeated", path);
+    if (this.#uploads.has(key)) return this.#reportLeftOut("repeated", path);
     const upload = new Upload(file, path, key, crcs?.[0]);
     this.#uploads.set(key, upload);
     this.#album.photos.push(...upload.photos);
@@ -88,10 +88,10 @@ export class Uploads {
   }
 
   async #enqueue(upload) {
-    Object.assign(upload.photos[0], { standing: "waiting", problem: null });
+    Object.assign(upload.photos[0], { state: "waiting", problem: null });
     this.#album.changed();
     this.#queue.push(upload);
-    if (this.#running === AT_ONCE) return;
+    if (this.#running === CONCURRENT_UPLOADS) return;
     this.#running++;
     while (this.#queue.length) await this.#judge(this.#queue.shift());
     this.#running--;
@@ -107,40 +107,40 @@ export class Uploads {
       for (const photo of upload.photos) photo.choice = remembered.get(photo.id);
     } else if (problem.code === "unsupported_format" && !surelyPhoto(upload.file.name)) {
       this.remove(first);
-      this.#tellLeftOut("skipped", upload.path);
+      this.#reportLeftOut("skipped", upload.path);
     } else {
-      const remedy = problem.passing ? { label: "Try all again", act: () => this.#retry() } : null;
-      Object.assign(first, { standing: "failed", problem: { message: problem.message, remedy } });
+      const remedy = problem.retryable ? { label: "Try all again", act: () => this.#retry() } : null;
+      Object.assign(first, { state: "failed", problem: { message: problem.message, remedy } });
     }
     this.#album.changed();
   }
 
   #retry() {
-    const failed = this.#album.photos.filter((photo) => photo.standing === "failed" && photo.problem.remedy);
+    const failed = this.#album.photos.filter((photo) => photo.state === "failed" && photo.problem.remedy);
     for (const { upload } of failed) this.#enqueue(upload);
   }
 
-  #tellLeftOut(kind, path) {
+  #reportLeftOut(kind, path) {
     this.#leftOut[kind]?.push(path);
     const { skipped, repeated } = this.#leftOut;
     const lines = [
-      skipped.length && `Skipped ${counted(skipped.length, "other file")}: ${some(skipped)}.`,
-      repeated.length && `Already here: ${some(repeated)}.`,
+      skipped.length && `Skipped ${counted(skipped.length, "other file")}: ${listed(skipped)}.`,
+      repeated.length && `Already here: ${listed(repeated)}.`,
     ];
-    tell(lines.filter(Boolean).join(" "));
+    notify(lines.filter(Boolean).join(" "));
   }
 
   async #clear() {
     const question = "You have made choices that are not downloaded yet. Clearing the page forgets them.";
-    if (this.unsafe && (await ask(question, "Clear anyway", "Keep them")) !== "yes") return;
+    if (this.hasUnsavedWork && (await ask(question, "Clear anyway", "Keep them")) !== "yes") return;
     for (const upload of this.#uploads.values()) upload.abandon();
     this.#uploads.clear();
-    this.#clearings++;
+    this.#generation++;
     this.#downloads.cancel();
     remembered.clear();
     this.#album.expected = 0;
     this.#album.remove(this.#album.photos);
-    tell("");
+    notify("");
     byId("choose").focus();
   }
 }

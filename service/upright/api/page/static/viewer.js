@@ -1,11 +1,11 @@
 // One photo at a time, large and at its best guess. It goes through one group of the album.
 
-import { TURNS } from "./album.js";
-import { byId, fromTemplate, write } from "./dom.js";
+import { ROTATIONS } from "./album.js";
+import { byId, fromTemplate, setText } from "./dom.js";
 import { LARGE, Picture } from "./picture.js";
-import { counted, doubt, outcome, percent, some } from "./words.js";
+import { counted, doubt, outcome, percent, listed } from "./words.js";
 
-const AHEAD = 3;
+const PREFETCH_COUNT = 3;
 
 export class Viewer {
   onClose = () => {};
@@ -16,21 +16,21 @@ export class Viewer {
   /** Null between photos, and at the end. */
   #photo = null;
   #picture = null;
-  #turn = 0;
+  #degrees = 0;
   /** The photos that were accepted or skipped, in order. */
-  #trail = [];
+  #visited = [];
   #return = null;
 
   constructor(album, pictures) {
     [this.#album, this.#pictures] = [album, pictures];
-    byId("accept").onclick = () => this.#accept(this.#turn);
+    byId("accept").onclick = () => this.#accept(this.#degrees);
     byId("skip").onclick = () => this.#photo && this.#advance();
-    byId("back").onclick = () => this.#trail.length && this.#show(this.#trail.pop());
+    byId("back").onclick = () => this.#visited.length && this.#show(this.#visited.pop());
     byId("close").onclick = byId("finish").onclick = () => this.close();
     for (const button of byId("viewer").querySelectorAll("[data-by]")) {
-      button.onclick = () => this.#photo && this.#turnTo((this.#turn + Number(button.dataset.by)) % 360);
+      button.onclick = () => this.#photo && this.#rotateTo((this.#degrees + Number(button.dataset.by)) % 360);
     }
-    // A clicked button does not take the keyboard, so Enter still accepts.
+    // A clicked button does not take the focus, so Enter still accepts.
     byId("viewer").onmousedown = (event) => event.target.closest("button") && event.preventDefault();
     addEventListener("keydown", (event) => this.#onKey(event));
   }
@@ -42,9 +42,9 @@ export class Viewer {
   /** Starts at `photo`, or else at the first of `group`. */
   open(photo, group = photo.group) {
     this.#return = { focus: document.activeElement, top: scrollY, fromCard: photo !== null };
-    [this.#group, this.#trail] = [group, []];
+    [this.#group, this.#visited] = [group, []];
     document.body.classList.add("viewing");
-    this.#show(photo ?? this.#coming()[0]);
+    this.#show(photo ?? this.#remaining()[0]);
   }
 
   close() {
@@ -58,28 +58,28 @@ export class Viewer {
 
   /** Shows again a photo whose choice was taken back. */
   revisit(photo) {
-    this.#trail = this.#trail.filter((other) => other !== photo);
+    this.#visited = this.#visited.filter((other) => other !== photo);
     this.#show(photo);
   }
 
   update() {
     if (!this.isOpen) return;
-    const coming = this.#coming();
-    if (!this.#photo && coming.length) return this.#show(coming[0]);
-    for (const photo of coming.slice(0, AHEAD)) this.#pictures.url(photo, LARGE);
+    const remaining = this.#remaining();
+    if (!this.#photo && remaining.length) return this.#show(remaining[0]);
+    for (const photo of remaining.slice(0, PREFETCH_COUNT)) this.#pictures.url(photo, LARGE);
     const waiting = this.#album.count("waiting");
-    const progress = this.#photo ? [`Photo ${this.#trail.length + 1} of ${this.#trail.length + 1 + coming.length}`] : [];
-    write(byId("place"), [...progress, ...(waiting ? [`${waiting.toLocaleString("en")} being judged`] : [])].join(" · "));
-    byId("back").ariaDisabled = !this.#trail.length;
+    const progress = this.#photo ? [`Photo ${this.#visited.length + 1} of ${this.#visited.length + 1 + remaining.length}`] : [];
+    setText(byId("place"), [...progress, ...(waiting ? [`${waiting.toLocaleString("en")} being judged`] : [])].join(" · "));
+    byId("back").ariaDisabled = !this.#visited.length;
     if (this.#photo) this.#describe(this.#photo);
     else this.#describeEnd(waiting);
   }
 
-  /** The rest of the group, starting after the photo in hand. */
-  #coming() {
+  /** The rest of the group, starting after the current photo. */
+  #remaining() {
     const { photos } = this.#album;
-    const passed = new Set([...this.#trail, this.#photo]);
-    const start = photos.indexOf(this.#photo ?? this.#trail.at(-1)) + 1;
+    const passed = new Set([...this.#visited, this.#photo]);
+    const start = photos.indexOf(this.#photo ?? this.#visited.at(-1)) + 1;
     return [...photos.slice(start), ...photos.slice(0, start)].filter((photo) => photo.group === this.#group && !passed.has(photo));
   }
 
@@ -94,61 +94,61 @@ export class Viewer {
         this.#album.changed();
       });
       byId("large").replaceChildren(this.#picture.element);
-      byId("views").replaceChildren(...TURNS.map((turn) => this.#view(photo, url, turn)));
-      this.#turnTo(photo.guess);
+      byId("views").replaceChildren(...ROTATIONS.map((degrees) => this.#view(photo, url, degrees)));
+      this.#rotateTo(photo.bestDegrees);
     }
     byId("viewer").focus();
     this.update();
   }
 
-  #view(photo, url, turn) {
+  #view(photo, url, degrees) {
     const [button, picture] = [fromTemplate("view"), new Picture()];
-    const probability = photo.answer?.probabilities[turn];
-    picture.turnTo(turn);
+    const probability = photo.answer?.probabilities[degrees];
+    picture.rotateTo(degrees);
     picture.draw(url).catch(() => {}); // The large picture reports it.
     button.querySelector(".stage").append(picture.element);
-    button.querySelector(".degrees").textContent = `${turn}°`;
+    button.querySelector(".degrees").textContent = `${degrees}°`;
     button.querySelector("b").textContent = photo.answer ? percent(probability) : "";
-    button.ariaLabel = `Choose ${turn}° clockwise${photo.answer ? `, probability ${percent(probability)}` : ""}`;
-    button.onclick = () => this.#accept(turn);
+    button.ariaLabel = `Choose ${degrees}° clockwise${photo.answer ? `, probability ${percent(probability)}` : ""}`;
+    button.onclick = () => this.#accept(degrees);
     return button;
   }
 
   #describe(photo) {
     const faces = (photo.answer?.faces ?? []).map(({ probability }) => percent(probability));
-    const state = this.#turn === photo.guess ? outcome(photo, true) : `Shown at ${this.#turn}° · accept to keep it so`;
-    write(byId("name"), photo.title);
-    const parts = [state, photo.group === "doubtful" && doubt(photo), faces.length && `${counted(faces.length, "face")}: ${some(faces, 8)}`, photo.note];
-    write(byId("state"), parts.filter(Boolean).join(" · "));
-    write(byId("trouble"), photo.problem?.message ?? "");
+    const state = this.#degrees === photo.bestDegrees ? outcome(photo, true) : `Shown at ${this.#degrees}° · accept to keep it so`;
+    setText(byId("name"), photo.title);
+    const parts = [state, photo.group === "doubtful" && doubt(photo), faces.length && `${counted(faces.length, "face")}: ${listed(faces, 8)}`, photo.note];
+    setText(byId("state"), parts.filter(Boolean).join(" · "));
+    setText(byId("trouble"), photo.problem?.message ?? "");
   }
 
   #describeEnd(waiting) {
-    const skipped = this.#trail.filter((photo) => photo.open).length;
+    const skipped = this.#visited.filter((photo) => photo.pending).length;
     const idle = this.#album.photos.length ? "Nothing to check" : "No photos were found";
-    const verdict = skipped ? `${counted(skipped, "photo")} left for later` : this.#trail.length ? "All checked" : idle;
-    for (const id of ["name", "state", "trouble"]) write(byId(id), "");
+    const verdict = skipped ? `${counted(skipped, "photo")} left for later` : this.#visited.length ? "All checked" : idle;
+    for (const id of ["name", "state", "trouble"]) setText(byId(id), "");
     const proposed = this.#group === "proposed" ? 0 : this.#album.count("proposed");
-    write(byId("end-more"), proposed ? `Upright is sure of a turn for ${counted(proposed, "photo")}, and has not made it: see To turn.` : "");
-    write(byId("end-title"), waiting ? "Looking for more photos to check…" : verdict);
+    setText(byId("end-more"), proposed ? `Upright is sure of a turn for ${counted(proposed, "photo")}, and has not made it: see To turn.` : "");
+    setText(byId("end-title"), waiting ? "Looking for more photos to check…" : verdict);
   }
 
-  #turnTo(turn) {
-    this.#turn = turn;
-    this.#picture.turnTo(turn);
-    TURNS.forEach((other, index) => (byId("views").children[index].ariaCurrent = other === turn));
+  #rotateTo(degrees) {
+    this.#degrees = degrees;
+    this.#picture.rotateTo(degrees);
+    ROTATIONS.forEach((other, index) => (byId("views").children[index].ariaCurrent = other === degrees));
     this.#describe(this.#photo);
   }
 
-  #accept(turn) {
+  #accept(degrees) {
     if (!this.#photo || !this.#picture.seen) return;
-    if (turn !== this.#photo.choice) this.#album.choose([[this.#photo, turn]]);
+    if (degrees !== this.#photo.choice) this.#album.choose([[this.#photo, degrees]]);
     this.#advance();
   }
 
   #advance() {
-    const [next] = this.#coming();
-    this.#trail.push(this.#photo);
+    const [next] = this.#remaining();
+    this.#visited.push(this.#photo);
     this.#show(next);
   }
 

@@ -1,4 +1,4 @@
-// Puts answers and problems into words for someone who has only the page.
+// The sentences that the page shows for answers and errors.
 
 const DOUBTS = {
   no_evidence: "Nothing to go by",
@@ -26,21 +26,21 @@ export function percent(probability) {
 }
 
 /** The first few of `names`. */
-export function some(names, few = 3) {
+export function listed(names, few = 3) {
   return names.slice(0, few).join(", ") + (names.length > few ? ` and ${names.length - few} more` : "");
 }
 
 export const doubt = ({ answer }) => DOUBTS[answer.reason] ?? "Not sure";
 
-/** How a photo stands. With `guessing`, an open one is shown at its best guess. */
-export function outcome(photo, guessing) {
-  const { answer, guess } = photo;
+/** Describes a photo's state. With `showsGuess`, a pending photo is described by its best guess. */
+export function outcome(photo, showsGuess) {
+  const { answer, bestDegrees: guess } = photo;
   const proposal = () => `${guess ? `turn ${guess}°` : "as it is"} (${percent(answer.probabilities[guess])})`;
   switch (photo.group) {
     case "waiting":
       return "Waiting…";
     case "doubtful":
-      return guessing ? `Best guess: ${proposal()}` : `${doubt(photo)} · left as it is`;
+      return showsGuess ? `Best guess: ${proposal()}` : `${doubt(photo)} · left as it is`;
     case "proposed":
       return `Not turned yet · ${proposal()}`;
     case "turned":

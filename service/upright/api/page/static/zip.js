@@ -4,7 +4,7 @@
 const MAX_BYTES = 2 ** 31;
 const MAX_ENTRIES = 60000;
 const UTF8_NAMES = 0x800;
-const PIECE = 2 ** 22;
+const CHUNK_BYTES = 2 ** 22;
 
 const CRC_TABLE = Int32Array.from({ length: 256 }, (_, value) => {
   for (let bit = 0; bit < 8; bit++) value = value & 1 ? 0xedb88320 ^ (value >>> 1) : value >>> 1;
@@ -66,8 +66,8 @@ function pack(...fields) {
 
 export async function crc32(blob) {
   let crc = -1;
-  for (let start = 0; start < blob.size; start += PIECE) {
-    const bytes = new Uint8Array(await blob.slice(start, start + PIECE).arrayBuffer());
+  for (let start = 0; start < blob.size; start += CHUNK_BYTES) {
+    const bytes = new Uint8Array(await blob.slice(start, start + CHUNK_BYTES).arrayBuffer());
     for (let i = 0; i < bytes.length; i++) crc = CRC_TABLE[(crc ^ bytes[i]) & 255] ^ (crc >>> 8);
   }
   return ~crc >>> 0;
