@@ -1,6 +1,7 @@
 """What each format costs at 12 megapixels: CPU time, as a multiple of decoding the file once.
 
 python -m benchmarks.formats [--rounds 3] [--effort fast]
+python -m benchmarks.formats --cut-out    # Four prints from a 600 dpi A4 JPEG
 """
 
 import argparse
@@ -18,6 +19,8 @@ from PIL import Image
 
 from model_build.data.scans import add_grain
 from upright.analysis.analyzer import Analyzer
+from upright.photo.cutout import cut_out
+from upright.photo.decode import open_photo
 
 LARGE, SMALL = (4032, 3024), (512, 384)
 """12 and 0.2 megapixels."""
@@ -61,11 +64,45 @@ def decode(data: bytes) -> None:
     Image.open(io.BytesIO(data)).load()
 
 
+def time_cut_out(rounds: int) -> None:
+    """Prints of 3.5 x 5 inches, one lying each way, against Pillow's decode, crop and encode."""
+    print_ = Image.fromarray(skimage.data.astronaut()).resize((2100, 3000))  # type: ignore[no-untyped-call]
+    scan, outlines, boxes = Image.new("RGB", (4960, 7016), "white"), [], []
+    for index, (x, y) in enumerate([(200, 300), (2600, 300), (200, 3700), (2600, 3700)]):
+        scan.paste(print_, (x, y))
+        boxes.append((x, y, x + 2100, y + 3000))
+        corners = np.array([0, 2100, 2100 + 3000j, 3000j]) * np.exp(0.02j) + complex(x, y)
+        outlines.append(np.roll(np.column_stack([corners.real, corners.imag]), index, axis=0))
+    grainy = Image.fromarray(add_grain(np.asarray(scan), 4, np.random.default_rng(0)))
+    grainy.save(buffer := io.BytesIO(), "JPEG", quality=92)
+
+    def pillow() -> None:
+        image = Image.open(io.BytesIO(buffer.getvalue()))
+        for box in boxes:
+            image.crop(box).save(io.BytesIO(), "JPEG", quality=92)
+
+    def upright(*sides: int) -> None:
+        photo = open_photo(buffer.getvalue()).sharing_one_decode()
+        for side in sides:
+            photo.pixels(side)
+        list(cut_out(photo, outlines))
+
+    works: list[Callable[[], object]] = [pillow, upright, partial(upright, 256)]
+    times = [list(map(cpu_seconds, works)) for _ in range(rounds)]
+    once, alone, reduced = map(median, zip(*times, strict=True))
+    print(f"Pillow: {1000 * once:.0f} ms. cut_out: {alone / once:.2f} times that,", end=" ")
+    print(f"and {reduced / once:.2f} with a reduced copy for the analysis.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--effort", choices=["fast", "thorough"], help="default: each call's own")
+    parser.add_argument("--cut-out", action="store_true")
     arguments = parser.parse_args()
+    if arguments.cut_out:
+        time_cut_out(arguments.rounds)
+        return
     effort = {"effort": arguments.effort} if arguments.effort else {}
     analyzer = Analyzer()
     analyzer.warm_up()

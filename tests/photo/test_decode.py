@@ -306,3 +306,46 @@ def test_the_camera_is_named_by_its_make_and_model():
     exif.update({271: "Maker ", 272: "Model 5"})
     assert open_photo(encode(PICTURE, exif=exif)).camera == "Maker Model 5"
     assert open_photo(encode(PICTURE)).camera == ""
+
+
+@pytest.mark.parametrize("format", ["PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
+def test_samples_keep_alpha(format):
+    image = Image.new("RGBA", (64, 32), (200, 0, 0, 0))
+    image.paste((0, 0, 200, 255), (0, 0, 31, 32))
+    samples = open_photo(encode(image, format, exif=exif_block(6))).samples(32)
+    assert samples.shape == (32, 16, 4)
+    assert difference(samples[:12], np.full((12, 16, 4), (0, 0, 200, 255))) < 4
+    assert samples[20:, :, 3].max() < 4
+
+
+@pytest.mark.parametrize("name", ["jpeg", "png", "heif", "tiff-16-bit"])
+def test_samples_of_an_opaque_picture_are_its_pixels(name):
+    photo = open_photo(sample(name))
+    assert photo.samples(30) is photo.pixels(30)
+
+
+@pytest.mark.parametrize("name", ["jpeg-cmyk", "tiff-cmyk", "png-1-bit"])
+def test_samples_keep_inks_and_sharp_dots(name):
+    photo, image = open_photo(sample(name)), Image.open(io.BytesIO(sample(name)))
+    assert photo.is_cmyk == ("cmyk" in name)
+    assert np.array_equal(photo.samples(99), image if photo.is_cmyk else image.convert("L"))
+
+
+@pytest.mark.parametrize("format", TAGGED)
+def test_the_colour_profile_is_found(format):
+    profile = bytes(range(256)) * 300  # A JPEG holds it in two segments.
+    assert open_photo(encode(PICTURE, format, icc_profile=profile)).metadata.icc_profile == profile
+    assert open_photo(encode(PICTURE, format)).metadata.icc_profile == b""
+
+
+def test_colour_spaces_without_a_profile_are_found():
+    data = sample("png")
+    assert (
+        open_photo(data[:33] + png_chunk(b"cICP", b"\x0c\r\0\1") + data[33:]).metadata.primaries
+        == 12
+    )
+    assert open_photo(sample("avif").replace(b"nclx\0\1", b"nclx\0\x09")).metadata.primaries == 9
+    exif = Image.Exif()
+    exif[34665] = {40961: 0xFFFF, 40965: {1: "R03"}}
+    assert open_photo(encode(PICTURE, exif=exif)).metadata.is_adobe_rgb
+    assert not open_photo(encode(PICTURE, exif=exif_block())).metadata.is_adobe_rgb

@@ -1,6 +1,8 @@
 """Opens a photo by its header, and decodes it no larger than the caller needs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -13,8 +15,9 @@ from upright.photo.damage import reporting_damage
 from upright.photo.description import Description, read_description
 from upright.photo.format import Format, format_of
 from upright.photo.in_memory import read_array, read_image
+from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
-from upright.photo.raster import BAND_MEMORY
+from upright.photo.raster import BAND_MEMORY, Raster
 from upright.photo.source import DEFAULT_LIMITS, MAX_SIDE, Limits, Source, read_bytes
 from upright.photo.stored import StoredImage
 from upright.photo.transpose import turn_array
@@ -89,6 +92,10 @@ class Photo:
         return not is_document and _C2PA in (self.data or b"")
 
     @property
+    def metadata(self) -> Metadata:
+        return self.stored.metadata
+
+    @property
     def xmp(self) -> bytes:
         """The file's own XMP packet, or nothing. It need not be well-formed."""
         return self.stored.metadata.xmp
@@ -112,6 +119,44 @@ class Photo:
                 decoded = stored.decode(factor) if preview is None else preview
                 self._by_factor[factor] = turn_array(decoded, self._transform)
         return self._by_factor[factor]
+
+    def samples(self, long_side: int) -> Pixels:
+        """As `pixels`, but with any alpha or inks kept, and a 1-bit picture left sharp.
+
+        The last axis may also have 2 channels (grey and alpha) or 4 (RGBA, or CMYK if `is_cmyk`).
+        """
+        with reporting_damage():
+            if self.stored.is_plain or self.stored.load().is_plain:
+                return self.pixels(long_side)
+            reduced = self.stored.load().reduced_channels(self._factor(long_side))
+        return turn_array(reduced, self._transform)
+
+    @property
+    def is_cmyk(self) -> bool:
+        with reporting_damage():
+            return not self.stored.is_plain and self.stored.load().is_cmyk
+
+    def sharing_one_decode(self, long_side: int = MAX_SIDE) -> "Photo":
+        """The same page, for a caller that needs `long_side` and has the analysis look at it too.
+
+        Smaller sizes are then reduced from that decode, where a JPEG would be decoded again.
+        They may differ from those of `pixels` by rounding.
+        """
+        if not (self.file_format and self.file_format.decodes_reduced):
+            return self
+        stored = self.stored
+        finest = self._factor(long_side) if stored.is_plain else 1
+
+        @cache
+        def finest_decode() -> Raster:
+            return stored.load() if finest == 1 else Raster.of_pixels(stored.decode(finest))
+
+        def decode(factor: int) -> Pixels:
+            if factor < finest:
+                return stored.decode(factor)
+            return finest_decode().reduced(factor // finest)
+
+        return Photo(replace(stored, shortcut=decode), self.file_format, self.data)
 
     def check(self) -> None:
         """Raise any damage to the picture's data, by the cheapest decode unless one was made."""

@@ -37,6 +37,10 @@ class Format:
         codec: Codec = import_module(f"upright.photo.formats.{self.module}").CODEC
         return codec
 
+    def memory_to_open(self, file_bytes: int) -> int:
+        """Bytes that `open_photo` takes besides the file. Only a child process takes many."""
+        return (64 << 20) + 2 * file_bytes if self.is_document else 0
+
     @property
     def has_orientation_tag(self) -> bool:
         """Whether viewers obey an orientation in the file, so that no pixel has to move."""

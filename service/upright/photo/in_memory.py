@@ -1,7 +1,6 @@
 """Pictures that the caller has already opened or decoded. They are never changed."""
 
 from contextlib import suppress
-from functools import partial
 
 from PIL import Image
 
@@ -12,9 +11,9 @@ from upright.photo.formats import exif
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.quiet import no_warnings
-from upright.photo.raster import Raster, Samples, reduce_image
+from upright.photo.raster import Raster, Samples
 from upright.photo.source import Limits
-from upright.photo.stored import StoredImage
+from upright.photo.stored import StoredImage, decoded_once
 
 
 def read_array(array: Samples) -> StoredImage:
@@ -26,7 +25,7 @@ def read_array(array: Samples) -> StoredImage:
         )
     height, width = array.shape[:2]
     _check_not_empty(width, height)
-    return StoredImage(width, height, 1, Raster.of_array(array).reduced, 0)
+    return StoredImage(width, height, 1, decoded_once(lambda: Raster.of_array(array)), 0)
 
 
 def read_image(image: Image.Image, limits: Limits) -> StoredImage:
@@ -34,8 +33,7 @@ def read_image(image: Image.Image, limits: Limits) -> StoredImage:
     limits.check_pixels(*image.size)
     metadata = _metadata(image)
     image.load()  # Pillow applies and removes the tag of a TIFF here, so it is read after.
-    decode = partial(reduce_image, image)
-    return StoredImage(*image.size, _tag(image), decode, 0, metadata)
+    return StoredImage(*image.size, _tag(image), decoded_once(lambda: image), 0, metadata)
 
 
 def _metadata(image: Image.Image) -> Metadata:
@@ -43,7 +41,11 @@ def _metadata(image: Image.Image) -> Metadata:
     with suppress(*DAMAGE), no_warnings():
         block = block or image.getexif().tobytes()
     in_container = image.format in (AVIF.name, HEIF.name)
-    return Metadata(exif.directory(exif.unprefixed(block)), sets_orientation=not in_container)
+    return Metadata(
+        exif.directory(exif.unprefixed(block)),
+        sets_orientation=not in_container,
+        icc_profile=image.info.get("icc_profile") or b"",
+    )
 
 
 def _tag(image: Image.Image) -> int:

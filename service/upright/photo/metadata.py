@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from upright.photo.description import decode_text
 from upright.photo.formats import exif, raw_xmp
 
+INCH_IN_METRES = 0.0254
+
 _MAKE, _MODEL, _EXPOSURE_TIME, _SHUTTER_SPEED, _FILE_SOURCE = 271, 272, 33434, 37377, 41728
+_INCHES = {2: 1, 3: 2.54}
+"""The length of an inch in each of EXIF's resolution units."""
 _SCANNERS = (b"\1", b"\2")
 
 
@@ -22,6 +26,11 @@ class Metadata:
     """The EXIF block lies where browsers do not look."""
     sets_orientation: bool = True
     """False where the container states the orientation, and EXIF and XMP only repeat it."""
+    icc_profile: bytes = b""
+    primaries: int | None = None
+    """The number of the colour primaries in ITU-T H.273, where the file gives one."""
+    density: tuple[float, float] | None = None
+    """Dots per inch across and down, where the container has a field of its own for them."""
 
     @property
     def exif_tag(self) -> int | None:
@@ -59,3 +68,20 @@ class Metadata:
     def camera(self) -> str:
         names = (self.first.value(tag) for tag in (_MAKE, _MODEL)) if self.first else ()
         return " ".join(map(decode_text, names)).strip()
+
+    @property
+    def dpi(self) -> tuple[float, float] | None:
+        """Dots per inch across and down the stored picture."""
+        stated = self.density
+        if stated is None and self.first:
+            scale = _INCHES.get(self.first.integer(exif.RESOLUTION_UNIT, 2), 0)
+            across, down = map(self.first.fraction, (exif.X_RESOLUTION, exif.Y_RESOLUTION))
+            stated = across * scale, down * scale
+        return stated if stated and 1 <= min(stated) <= max(stated) < 1 << 16 else None
+
+    @property
+    def is_adobe_rgb(self) -> bool:
+        """Cameras state Adobe RGB without a profile, as the DCF option file "R03"."""
+        details = self.first and self.first.child(exif.EXIF_DIRECTORY)
+        interoperability = details and details.child(exif.INTEROPERABILITY_DIRECTORY)
+        return interoperability is not None and interoperability.value(1).startswith(b"R03")

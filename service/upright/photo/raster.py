@@ -5,7 +5,8 @@ The work goes band by band, so that no conversion holds a second copy of a large
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, cast
 
 import cv2
@@ -23,7 +24,7 @@ _BAND_PIXELS = 1 << 19
 BAND_MEMORY = 64 * _BAND_PIXELS
 """Bytes that the conversion of one band may take."""
 
-_PLAIN_MODES = frozenset({"1", "L", "LA", "RGB", "RGBA"})
+_PLAIN_MODES = frozenset({"1", "L", "LA", "RGB", "RGBA", "CMYK"})
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Raster:
     """The samples from one row up to another."""
     ceiling: float = math.inf
     """The value of white, where the file states one."""
+    is_cmyk: bool = False
+    """The four channels are inks, and not RGBA."""
+    image: Image.Image | None = None
+    """The same picture in Pillow, if that is precise enough for 8-bit results. It is quicker."""
+    array: Pixels | None = None
+    """The same picture, where a decoder has given it as 8-bit grey or RGB."""
 
     @staticmethod
     def of_array(samples: Samples, ceiling: float = math.inf) -> "Raster":
@@ -41,30 +48,62 @@ class Raster:
         return Raster(width, height, lambda top, bottom: samples[top:bottom], ceiling)
 
     @staticmethod
-    def of_image(image: Image.Image) -> "Raster":
-        return Raster(*image.size, lambda top, bottom: _image_rows(image, top, bottom))
+    def of_pixels(pixels: Pixels) -> "Raster":
+        return replace(Raster.of_array(pixels), array=pixels)
 
     @staticmethod
-    def of_halves(high: Image.Image, low: Image.Image) -> "Raster":
+    def of_image(image: Image.Image) -> "Raster":
+        rows = partial(_image_rows, image)
+        return Raster(*image.size, rows, is_cmyk=image.mode == "CMYK", image=image)
+
+    @staticmethod
+    def of_halves(high: Image.Image, low: Callable[[], Image.Image]) -> "Raster":
         """16-bit colour, which Pillow can only hold as one image for each byte."""
+        low = cache(low)
 
         def rows(top: int, bottom: int) -> Samples:
             samples = np.asarray(_band(high, top, bottom), np.uint16) << 8
-            samples |= np.asarray(_band(low, top, bottom))
+            samples |= np.asarray(_band(low(), top, bottom))
             return samples
 
-        return Raster(*high.size, rows)
+        # The high bytes alone give 8-bit results, unless the file uses only its lowest bits.
+        is_cmyk = high.mode == "CMYK"
+        enough = is_cmyk or Raster.of_image(high).peak(lambda band: band[..., :3]) >= 64
+        return Raster(*high.size, rows, is_cmyk=is_cmyk, image=high if enough else None)
 
     def reduced(self, factor: int) -> Pixels:
         """Averages of squares of `factor` pixels; as in JPEG, a part of a square counts as one."""
-        bands = []
-        for band in self._bands():
-            bands.append(_shrink(_on_white(self._eight_bit(band)), factor))
+        image = self.image
+        if image and image.mode in ("L", "RGB") and "transparency" not in image.info:
+            return _as_array(image.reduce(factor) if factor > 1 else image)
+        if factor == 1 and self.array is not None:
+            return self.array
+        source, bands = self._coarse, []
+        for band in source._bands():
+            bands.append(_shrink(_flattened(source.eight_bit(band), self.is_cmyk), factor))
         pixels = bands[0] if len(bands) == 1 else np.concatenate(bands)
         if factor == 1 and band.dtype == np.bool_:
             # Dithering stands for greys, and has not been averaged into them by any reduction.
             return cast(Pixels, cv2.GaussianBlur(pixels, (3, 3), 0))
         return pixels
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is grey or RGB, without alpha, and has more than one bit."""
+        row = np.atleast_3d(self._coarse.rows(0, 1))
+        return row.shape[2] in (1, 3) and row.dtype != np.bool_
+
+    def reduced_channels(self, factor: int) -> Pixels:
+        """As `reduced`, but alpha and inks are kept, and a 1-bit picture is not smoothed."""
+        source, bands = self._coarse, []
+        for band in map(source.eight_bit, source._bands()):
+            image = as_image(band, self.is_cmyk)  # Pillow weighs colours by their alpha.
+            bands.append(np.asarray(image.reduce(factor)))
+        return np.concatenate(bands)
+
+    @property
+    def _coarse(self) -> "Raster":
+        return Raster.of_image(self.image) if self.image else self
 
     def _bands(self) -> Iterator[Samples]:
         step = max(1, _BAND_PIXELS // (8 * self.width)) * 8
@@ -73,7 +112,7 @@ class Raster:
             band = np.nan_to_num(band, posinf=0, neginf=0) if band.dtype.kind == "f" else band
             yield band if band.ndim == 3 else band[..., None]
 
-    def _eight_bit(self, band: Samples) -> Pixels:
+    def eight_bit(self, band: Samples) -> Pixels:
         if band.dtype == np.bool_:
             return band.astype(np.uint8) * np.uint8(255)
         if band.dtype == np.uint8 and self.ceiling >= 255:
@@ -82,6 +121,10 @@ class Raster:
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = (band.astype(np.float32) - black) * (255 / (white - black)) + 0.5
             return cast(Pixels, scaled.clip(0, 255, out=scaled).astype(np.uint8))
+
+    @property
+    def white(self) -> float:
+        return float(self._levels[1][0])
 
     @once
     def _levels(self) -> tuple[Samples, Samples]:
@@ -116,13 +159,6 @@ def _full_scale(top: float, fractions: bool) -> float:
     return next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if top < 2**bits), top)
 
 
-def deep_colour(high: Image.Image, low: Callable[[], Image.Image]) -> Image.Image | Raster:
-    """The high bytes of 16-bit colour are enough, unless the file uses only its lowest bits."""
-    if high.mode == "CMYK" or Raster.of_image(high).peak(lambda band: band[..., :3]) >= 64:
-        return high
-    return Raster.of_halves(high, low())
-
-
 def _band(image: Image.Image, top: int, bottom: int) -> Image.Image:
     whole = (top, bottom) == (0, image.height)
     return image if whole else image.crop((0, top, image.width, bottom))
@@ -137,19 +173,24 @@ def _image_rows(image: Image.Image, top: int, bottom: int) -> Samples:
     return np.asarray(band if band.mode in _PLAIN_MODES else band.convert("RGB"))
 
 
-def reduce_image(image: Image.Image, factor: int) -> Pixels:
-    if image.mode not in ("L", "RGB") or "transparency" in image.info:
-        return Raster.of_image(image).reduced(factor)
-    small = image.reduce(factor) if factor > 1 else image
-    if small.mode == "L" or small.width * small.height > _BAND_PIXELS:
-        return np.asarray(small)
+def as_image(samples: Samples, is_cmyk: bool = False) -> Image.Image:
+    if is_cmyk:
+        return Image.frombytes("CMYK", samples.shape[1::-1], np.ascontiguousarray(samples).data)
+    return Image.fromarray(samples[..., 0] if samples.shape[2:] == (1,) else samples)
+
+
+def _as_array(image: Image.Image) -> Pixels:
+    if image.mode == "L" or image.width * image.height > _BAND_PIXELS:
+        return np.asarray(image)
     # Pillow pads a pixel to four bytes, and OpenCV drops the padding in half the time.
-    padded = np.frombuffer(small.tobytes("raw", "RGBX"), np.uint8).reshape(small.height, -1, 4)
+    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, -1, 4)
     return cast(Pixels, cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB))
 
 
-def _on_white(band: Pixels) -> Pixels:
-    """Lay the band on a white page, and drop the channel axis of grey."""
+def _flattened(band: Pixels, is_cmyk: bool) -> Pixels:
+    """The band as grey, without a channel axis, or as RGB. What is transparent becomes white."""
+    if is_cmyk:
+        return np.asarray(as_image(band, is_cmyk).convert("RGB"))
     channels = band.shape[2]
     if channels % 2:
         return band if channels == 3 else band[..., 0]

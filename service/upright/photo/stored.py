@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 from upright.arrays import Pixels
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
-from upright.photo.raster import Raster, reduce_image
+from upright.photo.raster import Raster
 from upright.photo.source import Limits
 
 EncodedBytes = Sequence[bytes | memoryview]
@@ -26,8 +26,8 @@ class StoredImage:
     height: int
     tag: int
     """The EXIF orientation, 1-8."""
-    decode: Callable[[int], Pixels]
-    """The pixels before the tag is applied, reduced by a factor of 1, 2, 4 or 8."""
+    load: Callable[[], Raster]
+    """Decodes the whole picture, at its own depth and before the tag is applied."""
     memory: int
     """Bytes that decoding takes, whatever the factor."""
     metadata: Metadata = field(default_factory=Metadata)
@@ -39,6 +39,18 @@ class StoredImage:
     """Counts the frames of an animation."""
     pages: Sequence[Callable[[], "StoredImage"]] = ()
     """For a PDF or a TIFF of several pages, a reader of each. The rest describes the first."""
+    shortcut: Callable[[int], Pixels] | None = None
+    """Takes the place of `load` in `decode`, where there is a better way to reduced pixels."""
+    is_plain: bool = False
+    """The header shows that the picture is grey or RGB, without alpha."""
+    at_scan_resolution: Callable[[], "StoredImage"] | None = None
+    """For a page of a PDF, the page rendered at the resolution of its largest picture."""
+    is_lossy: bool = False
+    """For such a rendering, whether that picture is stored with lossy compression."""
+
+    def decode(self, factor: int) -> Pixels:
+        """The pixels before the tag is applied, reduced by a factor of 1, 2, 4 or 8."""
+        return self.shortcut(factor) if self.shortcut else self.load().reduced(factor)
 
 
 @dataclass(frozen=True)
@@ -70,15 +82,9 @@ def pillow_tags(plugin: Callable[[io.BytesIO], Image.Image]) -> Callable[[bytes]
     return tags
 
 
-def decoded_once(load: Callable[[], Image.Image | Raster]) -> Callable[[int], Pixels]:
-    """`StoredImage.decode` for formats that can only be decoded at full size."""
-    loaded = cache(load)
-
-    def decode(factor: int) -> Pixels:
-        full = loaded()
-        return full.reduced(factor) if isinstance(full, Raster) else reduce_image(full, factor)
-
-    return decode
+def decoded_once(load: Callable[[], Image.Image | Raster]) -> Callable[[], Raster]:
+    """Makes a `StoredImage.load` that keeps its result."""
+    return cache(lambda: full if isinstance(full := load(), Raster) else Raster.of_image(full))
 
 
 def image_memory(image: Image.Image) -> int:

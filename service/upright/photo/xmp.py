@@ -41,6 +41,14 @@ _ATTACHMENT = re.compile(
     r"\{http://ns\.(adobe\.com/hdr-gain-map/|apple\.com/HDRGainMap/"
     r"|google\.com/photos/1\.0/(container/|camera/\}(MotionPhoto|MicroVideo)))"
 )
+_GEOMETRY = re.compile(
+    r"\{.*\}(Orientation|Image(Width|Length)|[XY]Resolution|ResolutionUnit|Pixel[XY]Dimension"
+    r"|Subject(Area|Location)|Regions|RegionInfo|ImageRegion|Thumbnails|HasExtendedXMP"
+    r"|(Document|Instance|ImageUnique)ID|provenance)$"
+    r"|\{http://ns\.adobe\.com/camera-raw-settings/"
+    r"|\{http://ns\.google\.com/photos/1\.0/(panorama|depthmap|image)/"
+)
+"""Sizes, regions, thumbnails, identifiers, and edits or maps that are tied to positions."""
 _STRUCTURE = {"rdf:parseType": "Resource"}
 for _prefix, _uri in _URIS.items():
     etree.register_namespace(_prefix, _uri)
@@ -98,11 +106,7 @@ class XmpPacket:
         """Stop claiming a gain map or a motion video. Returns whether there was a claim."""
         before = self.to_bytes()
         for part in self._parts():
-            for name in filter(_ATTACHMENT.match, list(map(str, part.attrib))):
-                del part.attrib[name]
-            for element in list(part.iterchildren(etree.Element)):
-                if _ATTACHMENT.match(element.tag):
-                    part.remove(element)
+            _remove(part, _ATTACHMENT)
         if self.to_bytes() == before:
             return False
         # Some readers take the namespace alone for a claim. Others may be named in values.
@@ -110,6 +114,12 @@ class XmpPacket:
         kept = [p for p, uri in declared.items() if p and not _ATTACHMENT.match(f"{{{uri}}}")]
         etree.cleanup_namespaces(self._tree, keep_ns_prefixes=kept)
         return True
+
+    def drop_geometry(self) -> None:
+        """Remove what is true only of this very picture, and not of a part cut out of it."""
+        self.drop_attachments()
+        for part in self._parts():
+            _remove(part, _GEOMETRY)
 
     def add_description(self, description: Description) -> None:
         """Add each of the title, caption, keywords and rating that the packet lacks."""
@@ -193,6 +203,14 @@ def _set(structure: Element, name: str, value: str) -> None:
         element.text = value
     if not elements or _name(name) in structure.attrib:
         structure.set(_name(name), value)
+
+
+def _remove(structure: Element, names: re.Pattern[str]) -> None:
+    for name in filter(names.match, list(map(str, structure.attrib))):
+        del structure.attrib[name]
+    for element in list(structure.iterchildren(etree.Element)):
+        if names.match(element.tag):
+            structure.remove(element)
 
 
 def _swap(structure: Element, one: str, other: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import BmpImagePlugin
 
+from upright.photo.metadata import INCH_IN_METRES, Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import BAND_MEMORY, Raster, Samples
 from upright.photo.source import Limits
@@ -67,12 +68,14 @@ def _bit_fields(data: bytes, header: _BmpHeader) -> Raster:
 
 def read(data: bytes, limits: Limits) -> StoredImage:
     header = _header(data)
+    across, down = struct.unpack_from("<ii", data, 38) if header.length > _OS2_HEADER else (0, 0)
+    metadata = Metadata(density=(across * INCH_IN_METRES, down * INCH_IN_METRES))
     if header.compression in _BIT_FIELDS and header.bits in (16, 32):
-        decode = decoded_once(lambda: _bit_fields(data, header))
-        return StoredImage(header.width, header.height, 1, decode, BAND_MEMORY)
+        load = decoded_once(lambda: _bit_fields(data, header))
+        return StoredImage(header.width, header.height, 1, load, BAND_MEMORY, metadata)
     image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
-    copies = 3 if header.compression in _RUN_LENGTH else 1
-    return StoredImage(*image.size, 1, decoded_once(lambda: image), copies * image_memory(image))
+    memory = image_memory(image) * (3 if header.compression in _RUN_LENGTH else 1)
+    return StoredImage(*image.size, 1, decoded_once(lambda: image), memory, metadata)
 
 
 def transform_pixels(data: bytes, transform: Orientation) -> bytes:

@@ -12,8 +12,9 @@ from upright.photo.orientation import Orientation
 
 WIDTH, HEIGHT, ORIENTATION, X_RESOLUTION, Y_RESOLUTION = 256, 257, 274, 282, 283
 EXIF_DIRECTORY, PIXEL_WIDTH, PIXEL_HEIGHT = 34665, 40962, 40963
+RESOLUTION_UNIT, GPS_DIRECTORY, INTEROPERABILITY_DIRECTORY = 296, 34853, 40965
 SUBJECT_AREA, SUBJECT_LOCATION = 37396, 41492
-BYTE, SHORT, LONG = 1, 3, 4
+BYTE, ASCII, SHORT, LONG, RATIONAL, DOUBLE = 1, 2, 3, 4, 5, 12
 
 PREFIX = b"Exif\0\0"
 EMPTY = b"MM\0*\0\0\0\x08" + bytes(6)
@@ -92,6 +93,12 @@ class Directory:
 
     def integer(self, tag: int, default: int = 0) -> int:
         return next(iter(self.integers(tag)), default)
+
+    def fraction(self, tag: int) -> float:
+        if len(value := self.value(tag)) != 8 or self.entries[tag].kind != RATIONAL:
+            return self.integer(tag)
+        numerator, denominator = struct.unpack(self.order + "II", value)
+        return float(numerator / denominator) if denominator else 0
 
     def pointers(self, tag: int) -> list[slice]:
         """Where an entry keeps the offset of each directory that it names."""
@@ -196,6 +203,11 @@ def directory(block: Block, pointer: slice | None = None) -> Directory | None:
         return Directory(block, pointer)
     except (ValueError, struct.error):
         return None
+
+
+def empty(order: str) -> bytes:
+    """A block without entries, in the byte order "<" or ">"."""
+    return (b"II" if order == "<" else b"MM") + struct.pack(order + "HI6x", 42, 8)
 
 
 def unprefixed(block: bytes) -> bytes:

@@ -28,8 +28,8 @@ def read(data: bytes, limits: Limits) -> StoredImage:
     found = _XMP.search(data)
     metadata = Metadata(xmp=found[1] if found else b"", sets_orientation=False)
     memory = 3 * image.width * image.height
-    decode, frames = decoded_once(lambda: image), partial(_frame_count, data)
-    return StoredImage(*image.size, 1, decode, memory, metadata, frames=frames)
+    load, frames = decoded_once(lambda: image), partial(_frame_count, data)
+    return StoredImage(*image.size, 1, load, memory, metadata, frames=frames)
 
 
 def _palette_length(flags: int) -> int:

@@ -16,7 +16,7 @@ from upright.photo.formats import exif, heif_preview, heif_rotation, raw_xmp
 from upright.photo.formats.heif_boxes import MetaBox, boxes, find_meta
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
-from upright.photo.raster import reduce_image
+from upright.photo.raster import Raster
 from upright.photo.source import Limits
 from upright.photo.stored import Codec, EncodedBytes, StoredImage, decoded_once, single_page
 from upright.photo.transpose import transpose_image, turn_array
@@ -96,7 +96,15 @@ def _metadata(meta: MetaBox | None) -> Metadata:
         return Metadata()
     blocks, texts = ([meta.data[span] for span in meta.spans(kind)] for kind in (b"Exif", b"mime"))
     packet = next((text for text in texts if b"rdf:RDF" in text), b"")
-    return Metadata(exif.directory(blocks[0]) if blocks else None, packet, sets_orientation=False)
+    colours = [box for _, box in meta.properties(meta.primary) if box.kind == b"colr"]
+    colour = {meta.data[b.body : b.body + 4]: meta.data[b.body + 4 : b.end] for b in colours}
+    return Metadata(
+        exif.directory(blocks[0]) if blocks else None,
+        packet,
+        sets_orientation=False,
+        icc_profile=colour.get(b"prof") or colour.get(b"rICC", b""),
+        primaries=int.from_bytes(colour.get(b"nclx", b"")[:2]) or None,
+    )
 
 
 def _encoded(meta: MetaBox | None) -> EncodedBytes:
@@ -118,7 +126,7 @@ def _preview(meta: MetaBox) -> Callable[[int], Pixels | None] | None:
 
     def as_stored(item: int) -> Pixels:
         picture = _open(meta.data, meta, item)
-        displayed = reduce_image(_decode_heic(picture), 1)
+        displayed = Raster.of_image(_decode_heic(picture)).reduced(1)
         return turn_array(displayed, _orientation(picture, meta, item).inverse())
 
     @cache
@@ -144,18 +152,22 @@ def read(data: bytes, limits: Limits) -> StoredImage:
     memory = 3 * len(data) + _BYTES_PER_PIXEL * (1 if plain else 2) * width * height
     metadata, encoded = _metadata(meta), partial(_encoded, meta)
     if format_of(data) is AVIF:
-        decode, count = decoded_once(lambda: _open(data, meta)), picture.n_frames
-        still = StoredImage(width, height, transform.exif, decode, memory, metadata, encoded)
+        load, count = decoded_once(lambda: _open(data, meta)), picture.n_frames
+        still = StoredImage(width, height, transform.exif, load, memory, metadata, encoded)
         return replace(still, frames=lambda: count)
     displayed = decoded_once(lambda: _decode_heic(_open(data, meta)))
+    size, undo = transform.size(width, height), transform.inverse()
+
     return StoredImage(
-        *transform.size(width, height),
+        *size,
         transform.exif,
-        lambda factor: turn_array(displayed(factor), transform.inverse()),
+        decoded_once(lambda: Raster.of_array(undo.apply(displayed().rows(0, height)))),
         memory,
         metadata,
         encoded,
         _preview(meta) if meta else None,
+        shortcut=lambda factor: turn_array(displayed().reduced(factor), undo),
+        is_plain=picture.mode in ("L", "RGB"),
     )
 
 
@@ -215,9 +227,8 @@ def _colour_space(data: bytes) -> slice | None:
 def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Compress the picture again at 8 bits, with its EXIF, XMP and colour space."""
     meta = find_meta(data)
-    picture, buffer = _open(data, meta), io.BytesIO()
+    picture = _open(data, meta)
     options = {
-        "quality": _QUALITY,
         "icc_profile": picture.info.get("icc_profile"),
         "xmp": raw_xmp.transformed(picture.info.get("xmp") or b"", transform, alone=True),
     }
@@ -227,17 +238,24 @@ def transform_pixels(data: bytes, transform: Orientation) -> bytes:
         )
         options["duration"] = [frame.info["duration"] for frame in (first, *others)]
         options["exif"] = _exif(_metadata(meta), transform, picture.size)
-        first.save(buffer, "AVIF", save_all=True, append_images=others, speed=8, **options)
+        return encode(first, data, save_all=True, append_images=others, **options)
+    from_displayed = _orientation(picture, meta).inverse().then(transform)
+    image = transpose_image(_decode_heic(picture), from_displayed)
+    options["exif"] = _exif(_metadata(meta), transform, transform.size(*image.size))
+    return encode(image, data, **options)
+
+
+def encode(image: Image.Image, model: bytes, **options: Any) -> bytes:
+    """A new file with the codec and the colour space of `model`."""
+    buffer = io.BytesIO()
+    if format_of(model) is AVIF:
+        image.save(buffer, "AVIF", quality=_QUALITY, speed=8, **options)
     else:
-        image = transpose_image(
-            _decode_heic(picture), _orientation(picture, meta).inverse().then(transform)
-        )
-        options["exif"] = _exif(_metadata(meta), transform, transform.size(*image.size))
-        options["enc_params"] = {"preset": "fast"}
-        _pillow_heif().from_pillow(image).save(buffer, **options)
+        picture = _pillow_heif().from_pillow(image)
+        picture.save(buffer, quality=_QUALITY, enc_params={"preset": "fast"}, **options)
     encoded = bytearray(buffer.getvalue())
-    if (old := _colour_space(data)) and (new := _colour_space(buffer.getvalue())):
-        encoded[new] = data[old]
+    if (old := _colour_space(model)) and (new := _colour_space(buffer.getvalue())):
+        encoded[new] = model[old]
     return bytes(encoded)
 
 

@@ -4,11 +4,13 @@ import io
 import re
 import struct
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from upright.errors import CannotCorrect
+from upright.photo.description import IPTC_RESOURCE
 from upright.photo.formats import exif, jpeg_decode, raw_xmp
 from upright.photo.formats.jpeg_segments import (
     ADOBE,
@@ -16,6 +18,7 @@ from upright.photo.formats.jpeg_segments import (
     APP1,
     APP2,
     APP13,
+    COMMENT,
     END,
     MAX_PAYLOAD,
     Jpeg,
@@ -26,11 +29,19 @@ from upright.photo.formats.jpeg_segments import (
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
-from upright.photo.stored import Codec, EncodedBytes, StoredImage, pillow_tags, single_page
+from upright.photo.stored import (
+    Codec,
+    EncodedBytes,
+    StoredImage,
+    decoded_once,
+    pillow_tags,
+    single_page,
+)
 from upright.photo.transpose import transpose_image
 
 _XMP, _PHOTOSHOP = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
 _MPF, _GAIN_MAP = b"MPF\0", b"urn:iso:std:iso:ts:21496"
+_PROFILE = b"ICC_PROFILE\0"
 _MP_ENTRIES = 0xB002
 _EXIF_ROOM = MAX_PAYLOAD - len(exif.PREFIX)
 _ATTACHMENTS = {
@@ -55,6 +66,13 @@ def _exif_blocks(jpeg: Jpeg) -> list[_Exif]:
     return [_Exif(group, b"".join(exif.unprefixed(s.payload) for s in group)) for group in groups]
 
 
+def _density(jpeg: Jpeg) -> tuple[float, float] | None:
+    for header in jpeg.contents(APP0, b"JFIF\0"):
+        if len(header) >= 7 and (scale := {1: 1, 2: 2.54}.get(header[2])):
+            return int.from_bytes(header[3:5]) * scale, int.from_bytes(header[5:7]) * scale
+    return None
+
+
 def _metadata(jpeg: Jpeg) -> Metadata:
     segments, block = next(iter(_exif_blocks(jpeg)), ([], b""))
     return Metadata(
@@ -62,6 +80,9 @@ def _metadata(jpeg: Jpeg) -> Metadata:
         next(iter(jpeg.contents(APP1, _XMP)), b""),
         b"".join(jpeg.contents(APP13, _PHOTOSHOP)),
         malformed=any(segment.holds(APP1, 2 * exif.PREFIX) for segment in segments),
+        # Each piece starts with its number and the count of pieces.
+        icc_profile=b"".join(piece[2:] for piece in sorted(jpeg.contents(APP2, _PROFILE))),
+        density=_density(jpeg),
     )
 
 
@@ -78,10 +99,12 @@ def read(data: bytes, limits: Limits) -> StoredImage:
         jpeg.width,
         jpeg.height,
         metadata.tag,
-        lambda factor: jpeg_decode.pixels(jpeg, factor),
+        decoded_once(lambda: jpeg_decode.raster(jpeg)),
         jpeg_decode.memory(jpeg),
         metadata,
         lambda: _encoded(jpeg),
+        shortcut=lambda factor: jpeg_decode.pixels(jpeg, factor),
+        is_plain=jpeg.channels < 4,
     )
 
 
@@ -175,6 +198,30 @@ def _transformed_segment(segment: Segment, transform: Orientation) -> bytes:
     elif segment.holds(APP0, b"JFIF\0") and transform.quarters % 2:
         payload = payload[:8] + payload[10:12] + payload[8:10] + payload[12:]
     return pack(segment.marker, payload)
+
+
+def encode(image: Image.Image, metadata: Metadata, model: bytes) -> bytes:
+    """A new file, with the quantisation, subsampling and comment of the JPEG `model`, if any."""
+    options: dict[str, Any] = {"quality": 95, "subsampling": "4:4:4"}
+    segments = [(APP1, _XMP + metadata.xmp)] if metadata.xmp else []
+    if iptc := metadata.iptc:
+        resource = IPTC_RESOURCE + bytes(2) + len(iptc).to_bytes(4) + iptc + bytes(len(iptc) % 2)
+        segments.append((APP13, _PHOTOSHOP + resource))
+    if model:
+        jpeg = Jpeg(model)
+        opened = jpeg_decode.opened(jpeg, jpeg.data[: jpeg.first_scan.end])
+        # Pillow numbers the tables by channel, where a file may number them in any way.
+        tables = [opened.quantization.get(index) for index in jpeg.frame.payload[8::3]]
+        if all(tables):
+            options = {"qtables": tables, "subsampling": max(0, get_sampling(opened))}
+        segments += [(COMMENT, comment) for comment in jpeg.contents(COMMENT, b"")]
+    extra = _packed_exif(bytes(metadata.first.block)) if metadata.first else b""
+    extra += b"".join(pack(*segment) for segment in segments if len(segment[1]) <= MAX_PAYLOAD)
+    options |= {"dpi": metadata.dpi} if metadata.dpi else {}
+    image.save(
+        buffer := io.BytesIO(), "JPEG", icc_profile=metadata.icc_profile, extra=extra, **options
+    )
+    return buffer.getvalue()
 
 
 CODEC = Codec(

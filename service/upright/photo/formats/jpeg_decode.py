@@ -10,7 +10,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from upright.arrays import Pixels
 from upright.photo.formats.jpeg_segments import ADOBE, APP0, END, MARKER, SOS, Jpeg, Segment, walk
-from upright.photo.raster import reduce_image
+from upright.photo.raster import Raster
 
 MAX_SCANS = 100
 """Encoders write about ten. Each costs a pass over the picture, however few bytes it has."""
@@ -21,14 +21,19 @@ _FILLERS = b"\x00" * 16, b"\xb6" * 16
 
 
 def pixels(jpeg: Jpeg, factor: int) -> Pixels:
-    """Grey or RGB. A flawless file takes the quickest route, and Pillow decodes the others."""
+    if (decoded := raster(jpeg, factor)).array is not None:
+        return decoded.array
+    # Pillow reduces no side below one pixel, which may leave a part of the factor to be applied.
+    return decoded.reduced(factor >> (min(factor, jpeg.width, jpeg.height).bit_length() - 1))
+
+
+def raster(jpeg: Jpeg, factor: int = 1) -> Raster:
+    """A flawless file takes the quickest route, and Pillow decodes the others."""
     _check_scan_count(jpeg)
     if jpeg.channels < 4 and _has_end_marker(jpeg):
         with suppress(ValueError):
-            return _decoded_strictly(jpeg, factor)
-    decoded = image(jpeg, factor)
-    # Pillow reduces no side below one pixel, which leaves the rest of the factor to be applied.
-    return reduce_image(decoded, factor >> (min(factor, jpeg.width, jpeg.height).bit_length() - 1))
+            return Raster.of_pixels(_decoded_strictly(jpeg, factor))
+    return Raster.of_image(image(jpeg, factor))
 
 
 def _decoded_strictly(jpeg: Jpeg, factor: int) -> Pixels:
@@ -57,7 +62,7 @@ def image(jpeg: Jpeg, factor: int = 1) -> Image.Image:
 
 
 def memory(jpeg: Jpeg) -> int:
-    needed = 256 * jpeg.width
+    needed = 256 * jpeg.width + 4 * jpeg.width * jpeg.height * (jpeg.channels == 4)
     if jpeg.has_several_scans:
         # With several scans, libjpeg keeps every coefficient of the full picture, in two bytes.
         blocks = [(sampling >> 4) * (sampling & 15) for sampling in jpeg.frame.payload[7::3]]
@@ -71,12 +76,16 @@ def picture_end(jpeg: Jpeg) -> int:
     return match.start() if match else len(jpeg.data)
 
 
-def _decoded(jpeg: Jpeg, data: bytes, factor: int) -> Image.Image:
+def opened(jpeg: Jpeg, data: bytes) -> JpegImageFile:
     """Pillow is shown no metadata, so that damage to it cannot stop the decoder."""
     kept = [s for s in jpeg.header if s.marker < APP0 or s.marker == ADOBE or s.holds(APP0, _JFIF)]
     view = memoryview(data)
     parts = [view[:2], *(view[s.start : s.end] for s in kept), view[jpeg.first_scan.end :]]
-    decoded = JpegImageFile(io.BytesIO(b"".join(parts)))
+    return JpegImageFile(io.BytesIO(b"".join(parts)))
+
+
+def _decoded(jpeg: Jpeg, data: bytes, factor: int) -> Image.Image:
+    decoded = opened(jpeg, data)
     decoded.draft(None, (max(1, jpeg.width // factor), max(1, jpeg.height // factor)))
     decoded.load()
     return decoded

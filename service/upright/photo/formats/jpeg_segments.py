@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from upright.errors import CannotCorrect, UnsupportedFormat
 
-SOS, APP0, APP1, APP2, APP13, ADOBE = 0xDA, 0xE0, 0xE1, 0xE2, 0xED, 0xEE
+SOS, APP0, APP1, APP2, APP13, ADOBE, COMMENT = 0xDA, 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
 END = b"\xff\xd9"
 MAX_PAYLOAD = 0xFFFF - 2
 # As libjpeg does, pass over stray bytes, padding, and the markers that have no length.

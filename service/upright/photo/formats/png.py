@@ -4,6 +4,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from PIL.PngImagePlugin import PngImageFile
 
 from upright.arrays import Pixels
 from upright.photo.formats import exif, png_text, raw_xmp
-from upright.photo.metadata import Metadata
+from upright.photo.metadata import INCH_IN_METRES, Metadata
 from upright.photo.orientation import Orientation
-from upright.photo.raster import Raster, deep_colour
+from upright.photo.raster import Raster, Samples
 from upright.photo.source import Limits
 from upright.photo.stored import (
     Codec,
@@ -32,6 +33,8 @@ _GREY = {1: ("1", "1"), 2: ("L", "L;2"), 4: ("L", "L;4"), 8: ("L", "L"), 16: ("I
 _BY_BYTES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA", 6: "RGB", 8: "RGBA"}
 _FILTER_UP = 2
 _METADATA = frozenset({b"eXIf", b"tEXt", b"zTXt", b"iTXt", b"orNT"})
+
+_INHERITED = frozenset({b"sRGB", b"gAMA", b"cHRM", b"cICP", b"tIME"})
 
 _Edit = Callable[[bytes], bytes]
 
@@ -91,6 +94,11 @@ def _joined(chunks: list[Chunk], kind: bytes) -> bytes:
     return b"".join(chunk.body for chunk in chunks if chunk.kind == kind)
 
 
+def _density(body: bytes) -> tuple[float, float] | None:
+    across, down = int.from_bytes(body[:4]), int.from_bytes(body[4:8])
+    return (across * INCH_IN_METRES, down * INCH_IN_METRES) if body[8:] == b"\1" else None
+
+
 def _metadata(chunks: list[Chunk]) -> Metadata:
     """The first of each kind counts, and an `eXIf` chunk before EXIF in text."""
     found: dict[str, bytes] = {}
@@ -105,6 +113,9 @@ def _metadata(chunks: list[Chunk]) -> Metadata:
         found.get("xmp", b""),
         found.get("iptc") or found.get("8bim", b""),
         misplaced=not ahead or block.startswith(exif.PREFIX),
+        icc_profile=png_text.profile(_joined(chunks, b"iCCP")),
+        primaries=next(iter(_joined(chunks, b"cICP")), None),
+        density=_density(_joined(chunks, b"pHYs")),
     )
 
 
@@ -138,7 +149,7 @@ def _load(header: PngHeader, chunks: list[Chunk]) -> Image.Image | Raster:
     if mode == "LA":
         return Raster.of_array(header.samples(stream).view(">u2"))
     high = header.decode(stream, mode, f"{mode};16B")
-    return deep_colour(high, lambda: header.decode(stream, mode, f"{mode};16L"))
+    return Raster.of_halves(high, lambda: header.decode(stream, mode, f"{mode};16L"))
 
 
 def read(data: bytes, limits: Limits) -> StoredImage:
@@ -156,6 +167,7 @@ def read(data: bytes, limits: Limits) -> StoredImage:
         metadata,
         lambda: _encoded(chunks),
         frames=lambda: sum(chunk.kind == b"fcTL" for chunk in chunks),
+        is_plain=header.colour in (0, 2) and header.depth > 1 and not _joined(chunks, b"tRNS"),
     )
 
 
@@ -194,10 +206,7 @@ def set_orientation(data: bytes, orientation: Orientation) -> bytes:
     return b"".join([*parts, trailer])
 
 
-def _transformed_stream(
-    header: PngHeader, stream: bytes, transform: Orientation
-) -> Iterator[bytes]:
-    rows = pack_rows(transform.apply(header.samples(stream)), header.depth)
+def _compressed(rows: Pixels) -> Iterator[bytes]:
     filtered = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
     filtered[:, 0] = _FILTER_UP
     filtered[:, 1:] = rows
@@ -220,7 +229,8 @@ def transform_pixels(data: bytes, transform: Orientation) -> bytes:
         if kind in (b"IDAT", b"fdAT"):
             pending.append(body if kind == b"IDAT" else body[4:])
             if following != kind:
-                for piece in _transformed_stream(frame, b"".join(pending), transform):
+                samples = transform.apply(frame.samples(b"".join(pending)))
+                for piece in _compressed(pack_rows(samples, header.depth)):
                     parts.append(_pack(kind, piece if kind == b"IDAT" else next(sequence) + piece))
                 pending = []
         elif kind == b"IHDR":
@@ -238,6 +248,33 @@ def transform_pixels(data: bytes, transform: Orientation) -> bytes:
         elif kind != b"iDOT":  # Apple's index into the old pixel data.
             parts.append(_updated(chunk, 1, new_exif, new_xmp))
     return b"".join([*parts, trailer])
+
+
+def encode(samples: Samples, metadata: Metadata, model: bytes) -> bytes:
+    """A new file, with the colour space, date and plain text of the PNG `model`, if there is one.
+
+    Pillow would cut 16-bit colour to 8 bits.
+    """
+    height, width, channels = samples.shape
+    depth = 1 if samples.dtype == np.bool_ else 8 * samples.itemsize
+    colour = {1: 0, 2: 4, 3: 2, 4: 6}[channels]
+    chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, depth, colour))]
+    for kind, body, _ in _parse(model)[1] if model else []:
+        is_text = kind in png_text.KINDS and not png_text.holds_metadata(body)
+        if is_text or kind in _INHERITED:
+            chunks.append((kind, bytes(body)))
+    if metadata.icc_profile:
+        chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc_profile)))
+    if metadata.dpi:
+        across, down = (round(dots / INCH_IN_METRES) for dots in metadata.dpi)
+        chunks.append((b"pHYs", struct.pack(">IIB", across, down, 1)))
+    if metadata.first:
+        chunks.append((b"eXIf", bytes(metadata.first.block)))
+    if metadata.xmp:
+        chunks.append((b"iTXt", b"XML:com.adobe.xmp" + bytes(5) + metadata.xmp))
+    stored = np.ascontiguousarray(samples, samples.dtype.newbyteorder(">")).view(np.uint8)
+    chunks += [(b"IDAT", piece) for piece in _compressed(pack_rows(stored, depth))]
+    return b"".join([b"\x89PNG\r\n\x1a\n", *starmap(_pack, chunks), _pack(b"IEND", b"")])
 
 
 CODEC = Codec(

@@ -13,6 +13,7 @@ _HEADS = {
     b"zTXt": re.compile(_KEYWORD + rb"(\0)"),
     b"iTXt": re.compile(_KEYWORD + rb"(?:\0|(\x01)).[^\0]*\0[^\0]*\0", re.DOTALL),
 }
+KINDS = frozenset(_HEADS)
 _SUBJECTS = {b"XML:com.adobe.xmp": "xmp", b"exif:Orientation": "tag", b"APP1": "exif"}
 
 
@@ -52,3 +53,16 @@ def read(kind: bytes, body: memoryview) -> TextChunk | None:
     if subject == "exif" and not exif.directory(content):
         return None
     return TextChunk(subject, content, bytes(body[: match.end()]), bool(compressed), bool(profile))
+
+
+def holds_metadata(body: memoryview) -> bool:
+    """Whether a text chunk is a block of metadata or a copy of one, and not plain text."""
+    return bytes(body[:20]).startswith((b"XML:", b"exif:", b"Raw profile type"))
+
+
+def profile(body: bytes) -> bytes:
+    """The profile in an `iCCP` chunk, or nothing if it is damaged."""
+    try:
+        return zlib.decompressobj().decompress(body.partition(b"\0")[2][1:], _MAX_TEXT)
+    except zlib.error:
+        return b""

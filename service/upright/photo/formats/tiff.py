@@ -31,15 +31,17 @@ def read(data: bytes, limits: Limits) -> StoredImage:
 def _read_page(directory: Directory) -> StoredImage:
     picture = TiffImage(directory)
     iptc = directory.value(Tags.IPTC_NAA_CHUNK) or directory.value(Tags.PHOTOSHOP_CHUNK)
-    metadata = Metadata(directory, directory.value(Tags.XMP), iptc)
-    decode = decoded_once(picture.decoded)
+    profile = directory.value(Tags.ICCPROFILE)
+    metadata = Metadata(directory, directory.value(Tags.XMP), iptc, icc_profile=profile)
+    load = decoded_once(picture.decoded)
     return StoredImage(
         *picture.size,
         metadata.tag,
-        (lambda factor: ~decode(factor)) if picture.is_negative else decode,
+        load,
         picture.memory,
         metadata,
         lambda: picture.encoded,
+        is_plain=picture.mode in ("L", "RGB", "I;16", "I;16B"),
     )
 
 

@@ -5,7 +5,6 @@ So a page costs the same wherever it lies, and no metadata can stop or mislead t
 
 import io
 import math
-import struct
 import sys
 from operator import itemgetter
 from typing import Any
@@ -19,7 +18,7 @@ from upright.photo import quiet
 from upright.photo.formats import exif
 from upright.photo.formats.exif import Directory
 from upright.photo.formats.tiff_pages import extents
-from upright.photo.raster import Raster, Samples, deep_colour
+from upright.photo.raster import Raster, Samples
 from upright.photo.stored import image_memory
 
 LAYOUT = frozenset(
@@ -79,8 +78,7 @@ def _head(picture: Directory, shift: int = 0) -> bytes:
             changes[tag] = exif.LONG, numbers
         elif value := picture.value(tag):
             changes[tag] = kind, value
-    empty = bytes(picture.block[:2]) + struct.pack(picture.order + "HI6x", 42, 8)
-    return exif.edited(empty, changes)
+    return exif.edited(exif.empty(picture.order), changes)
 
 
 class TiffImage(Tags.TiffImageFile):
@@ -121,7 +119,7 @@ class TiffImage(Tags.TiffImageFile):
     @property
     def memory(self) -> int:
         buffers = len(self.encoded[1]) + 8 * math.prod(piece(self._directory))
-        return image_memory(self) * (1 + self._deep) + buffers * self._copied
+        return image_memory(self) * (1 + self._deep + 3 * self.is_negative) + buffers * self._copied
 
     @property
     def is_negative(self) -> bool:
@@ -131,7 +129,11 @@ class TiffImage(Tags.TiffImageFile):
 
     def decoded(self) -> Image.Image | Raster:
         self.load()
-        return deep_colour(self, self._low_bytes) if self._deep else self
+        if self.is_negative:
+            samples = np.asarray(self)
+            top = samples.dtype.type(Raster.of_array(samples).white)
+            return Raster.of_array(top - samples.clip(max=top))
+        return Raster.of_halves(self, self._low_bytes) if self._deep else self
 
     def _low_bytes(self) -> Image.Image:
         return TiffImage(self._directory, low_bytes=True)
@@ -141,7 +143,7 @@ class TiffImage(Tags.TiffImageFile):
         tags = self._directory
         samples: Samples
         if self._deep:
-            samples = Raster.of_halves(self, self._low_bytes()).rows(0, self.height)
+            samples = Raster.of_halves(self, self._low_bytes).rows(0, self.height)
         else:
             samples = np.atleast_3d(np.asarray(self))
         if (

@@ -76,8 +76,10 @@ def _load(data: bytes) -> Raster:
 
 def _metadata(chunks: Chunks) -> Metadata:
     bodies = dict(reversed(chunks))
-    block, packet = (bytes(bodies.get(kind, b"")) for kind in (b"EXIF", b"XMP "))
-    return Metadata(exif.directory(exif.unprefixed(block)), packet, misplaced=True)
+    block, packet, profile = (bytes(bodies.get(kind, b"")) for kind in (b"EXIF", b"XMP ", b"ICCP"))
+    return Metadata(
+        exif.directory(exif.unprefixed(block)), packet, misplaced=True, icc_profile=profile
+    )
 
 
 def _frame_count(chunks: Chunks) -> int:
@@ -89,8 +91,12 @@ def read(data: bytes, limits: Limits) -> StoredImage:
     (width, height), metadata = _size(*chunks[0]), _metadata(chunks)
     count = _frame_count(chunks)
     memory = len(data) + width * height * (20 if count else 12)
-    decode = decoded_once(lambda: _load(data))
-    return StoredImage(width, height, metadata.tag, decode, memory, metadata, frames=lambda: count)
+    load = decoded_once(lambda: _load(data))
+    return StoredImage(width, height, metadata.tag, load, memory, metadata, frames=lambda: count)
+
+
+def is_lossless(data: bytes) -> bool:
+    return any(kind == b"VP8L" for kind, _ in _parse(data)[0])
 
 
 def extras(data: bytes) -> set[str]:
