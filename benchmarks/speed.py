@@ -23,7 +23,7 @@ from upright.analysis.analyzer import Analyzer
 from upright.options import FixOptions, Options
 
 _BLOCK, _ROUNDS = 20, 3
-_STAGES = "decode", "prints", "scene", "text", "faces", "medium", "large", "answer"
+_STEPS = "decode", "prints", "scene", "text", "faces", "medium", "large", "answer"
 
 
 def race(runners: Sequence[Callable[[bytes], object]], photos: Sequence[bytes]) -> list[float]:
@@ -41,11 +41,11 @@ def race(runners: Sequence[Callable[[bytes], object]], photos: Sequence[bytes]) 
     return list(np.median(seconds, 0) * 1000 / len(photos))
 
 
-def stages(analyzer: Analyzer, options: Options, photos: Sequence[bytes]) -> str:
+def steps(analyzer: Analyzer, options: Options, photos: Sequence[bytes]) -> str:
     total: Counter[str] = Counter()
     for photo in photos:
         total.update(analyzer.analyze_timed(photo, options)[1])
-    return " | ".join(f"{1000 * total[name] / len(photos):.2f}" for name in _STAGES)
+    return " | ".join(f"{1000 * total[name] / len(photos):.2f}" for name in _STEPS)
 
 
 def against_the_peers(analyzer: Analyzer, count: int) -> None:
@@ -55,14 +55,14 @@ def against_the_peers(analyzer: Analyzer, count: int) -> None:
         "`fix`'s defaults": (analyzer, FixOptions()),
         "Layers 1 and 2 alone": (Analyzer(svm_layers_alone(analyzer.model)), Options()),
     }
-    print(f"| Photos | Work | YuNet, ms | Upright, ms | Ratio | {' | '.join(_STAGES)} |")
-    print("|---" * (5 + len(_STAGES)) + "|")
+    print(f"| Photos | Work | YuNet, ms | Upright, ms | Ratio | {' | '.join(_STEPS)} |")
+    print("|---" * (5 + len(_STEPS)) + "|")
     runners = [partial(each.analyze, options=options) for each, options in ways.values()]
     for name in ("fddb", "everyday"):
         photos = turned_photos(peers.DATA / name, count)
         peer, *ours = race([peers.yunet(), *runners], photos)
         for (work, way), ms in zip(ways.items(), ours, strict=True):
-            parts = stages(*way, photos)
+            parts = steps(*way, photos)
             print(f"| {name} | {work} | {peer:.2f} | {ms:.2f} | {peer / ms:.2f}x | {parts} |")
     peer, ms = race([peers.resnext(), runners[2]], photos)
     print(

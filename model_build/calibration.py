@@ -1,4 +1,4 @@
-"""Turns scores into probabilities, on held-out photos: a sigmoid for faces, weights for turns."""
+"""Maps scores to probabilities on held-out photos: a sigmoid for faces, and weights for tiers."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,14 @@ from tqdm import tqdm
 from model_build.data import scans
 from model_build.data.corpus import Example, read_photos, saved_turned
 from model_build.faces.boxes import grade
-from upright.analysis.evidence import Evidence, Row
-from upright.analysis.picture import Picture, Stopwatch
-from upright.analysis.stages import Stages, is_due
+from upright.analysis.posterior import Posterior
+from upright.analysis.region import Region
+from upright.analysis.segmentation import segment
+from upright.analysis.stopwatch import Stopwatch
+from upright.analysis.tiers import Scores, Tiers
 from upright.arrays import Flags, Floats, Pixels
 from upright.faces.finder import Search, min_face_size
-from upright.model.card import Sigmoid, Stage
+from upright.model.card import Sigmoid, Tier
 from upright.model.folder import Model
 from upright.options import Effort, Options
 from upright.photo.decode import open_photo
@@ -27,10 +29,12 @@ Weights = dict[str, list[float]]
 _SIDE = 640
 _UPRIGHT = frozenset({0})
 _PULL, _PULL_TO_ZERO = 1.0, 0.05
-"""Of a weight towards the base model's or the last stage's, and of a new one.
+"""The L2 penalties on a weight: towards its earlier value, or towards zero if it had none.
 
-They decide where cases are few, which may by luck be all right.
+They keep the weights finite where the cases are few, and by luck all right.
 """
+_EVEN = (1.0,) * 4
+_THOROUGH = Options(effort="thorough")
 _MISFILED = 0.001
 """The share of photos that are taken to be filed the wrong way up."""
 _OLD_PRINTS, _NEGATIVES = 0.2, 0.04
@@ -38,7 +42,7 @@ _OLD_PRINTS, _NEGATIVES = 0.2, 0.04
 
 @dataclass(frozen=True)
 class Case:
-    """A picture that was turned and saved again."""
+    """A picture that was rotated and saved again."""
 
     file: bytes
     needed: int
@@ -59,9 +63,9 @@ def fit_sigmoid(scores: Floats, labels: Flags) -> Sigmoid:
 
 
 def calibrate_faces(model: Model, examples: Sequence[Example], effort: Effort = "fast") -> Sigmoid:
-    """The sigmoid for the model's last layer, fitted to its arbitrated upright detections."""
+    """The sigmoid for the model's last layer, fitted to its upright detections."""
     examples = [example for example in examples if example.labelled]
-    finder, scores, labels = Stages(model).finder, [], []
+    finder, scores, labels = Tiers(model).finder, [], []
     for index, photo in read_photos([example.path for example in examples], "sigmoid", _SIDE):
         size, example = (photo.width, photo.height), examples[index]
         search = Search(min_face_size(*size, effort=effort), _UPRIGHT, _UPRIGHT, effort)
@@ -72,8 +76,8 @@ def calibrate_faces(model: Model, examples: Sequence[Example], effort: Effort = 
     return fit_sigmoid(np.concatenate(scores), np.concatenate(labels))
 
 
-def as_they_come(photos: Sequence[Example], rng: np.random.Generator) -> Iterator[Pixels]:
-    """The photos: some as old prints, and a few as negatives."""
+def with_scanning_effects(photos: Sequence[Example], rng: np.random.Generator) -> Iterator[Pixels]:
+    """The photos, with some made into old prints and a few into negatives."""
     for _, photo in read_photos([example.path for example in photos], "held out", _SIDE):
         pixels, draw = to_rgb(photo.pixels(_SIDE)), rng.random()
         if draw < _OLD_PRINTS:
@@ -85,39 +89,69 @@ def turned_cases(pictures: Iterable[Pixels]) -> list[Case]:
     return [Case(saved_turned(pixels, i % 4), i % 4) for i, pixels in enumerate(pictures)]
 
 
-def calibrate_stages(model: Model, plan: Sequence[Stage], cases: Sequence[Case]) -> list[Stage]:
-    """The stages of `plan`, each with weights that are fitted on the cases that reach it.
+class _RecordingTiers(Tiers):
+    """Runs tiers as serving does, but computes each score once, and notes which ones it used."""
 
-    Which cases those are, and what a stage is shown, depend on the weights of the stages before.
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._known: dict[object, Scores] = {}
+        self._case = 0
+        self._used: dict[str, Scores] = {}
+
+    def scores_of(self, case: int, region: Region, tiers: Sequence[Tier]) -> dict[str, Scores]:
+        """The scores of the tiers that run on `region`, in the order in which they do."""
+        self._case, self._used = case, {}
+        self.gather(region, tiers, _THOROUGH, _EVEN)
+        return self._used
+
+    def score(self, tier: Tier, region: Region, so_far: Posterior, options: Options) -> Scores:
+        guided = tier.kind == "scene" and tier.start == "best_guess"
+        key = self._case, region.corners, tier.name, guided and so_far.best_guess()
+        if key not in self._known:
+            self._known[key] = super().score(tier, region, so_far, options)
+        if self._known[key]:
+            self._used[tier.name] = self._known[key]
+        return self._known[key]
+
+
+def calibrate_tiers(model: Model, plan: Sequence[Tier], cases: Sequence[Case]) -> list[Tier]:
+    """The tiers of `plan`, each with weights that are fitted on the regions that reach it.
+
+    Which regions those are depends on the weights of the tiers before, so the fit takes one pass
+    over the cases for each tier. Until its pass, a tier that runs out of order has the weight 1.
     """
-    stages, options = Stages(model), Options(effort="thorough")
-    known = [(case, Evidence()) for case in cases]
-    before = {stage.name: stage.weights for stage in reversed(model.card.stages)}
-    weighed: list[Stage] = []
-    names: set[str] = set()
-    for stage in plan:
-        due = [(case, evidence) for case, evidence in known if is_due(stage, evidence, options)]
-        reached = []
-        for case, evidence in tqdm(due, stage.name, mininterval=2):
-            picture = Picture.of(open_photo(case.file), stages.finder, Stopwatch())
-            picture = next(iter(picture.prints()), picture)
-            if scores := stages.score(stage, picture, evidence, options):
-                reached.append((case, evidence, scores))
-        names.add(stage.name)
-        start = (weighed[-1].weights if weighed else {}) | before.get(stage.name, {})
-        weights = fit_weights(
-            [evidence.scores | {stage.name: scores} for _, evidence, scores in reached],
-            [case.needed for case, _, _ in reached],
-            {name: start[name] for name in start if name in names},
-        )
-        weighed.append(stage.model_copy(update={"weights": weights}))
-        for _, evidence, scores in reached:
-            evidence.add(weighed[-1], scores)
-    return weighed
+    runner, segmenter = _RecordingTiers(model), Tiers(model)
+    outlines = [  # Decoded pages would take gigabytes, so each pass decodes them again.
+        (index, region.outline)
+        for index, case in enumerate(tqdm(cases, "regions", mininterval=2))
+        for region in segment(_page_of(case, runner), segmenter, _THOROUGH)
+    ]
+    tiers = [tier.model_copy(update={"weights": {tier.name: [1.0]}}) for tier in plan]
+    earlier: Weights = {}
+    for at, tier in enumerate(tiers):
+        running = [each for i, each in enumerate(tiers) if i <= at or each.kind == "text"]
+        scores, needed = [], []
+        for index, outline in tqdm(outlines, tier.name, mininterval=2):
+            page = _page_of(cases[index], runner)
+            used = runner.scores_of(index, page.part(outline) if outline else page, running)
+            if tier.name in used:
+                names = list(used)
+                scores.append({name: used[name] for name in names[: names.index(tier.name) + 1]})
+                needed.append(cases[index].needed)
+        base = next((each.weights for each in model.card.tiers if each.name == tier.name), {})
+        known = {each.name for each in running}
+        start = {name: row for name, row in (earlier | base).items() if name in known}
+        earlier = fit_weights(scores, needed, start)
+        tiers[at] = tier.model_copy(update={"weights": earlier})
+    return tiers
+
+
+def _page_of(case: Case, tiers: Tiers) -> Region:
+    return Region.whole(open_photo(case.file), tiers.finder, Stopwatch())
 
 
 def fit_weights(
-    scores: Sequence[dict[str, Sequence[Row]]], needed: Sequence[int], last: Weights
+    scores: Sequence[dict[str, Scores]], needed: Sequence[int], last: Weights
 ) -> Weights:
     """Maximum-likelihood weights, none negative. `scores` has each case's, by name."""
     start = {name: [0.0] * len(rows) for case in scores for name, rows in case.items()} | last

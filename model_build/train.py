@@ -11,18 +11,18 @@ import numpy as np
 from model_build.amending import UNFITTED, amend, with_refiner
 from model_build.calibration import (
     Case,
-    as_they_come,
     calibrate_faces,
-    calibrate_stages,
+    calibrate_tiers,
     turned_cases,
+    with_scanning_effects,
 )
 from model_build.data.annotations import BadData
 from model_build.data.corpus import Example, fingerprint, load_corpus, read_photos, without
 from model_build.data.provenance import describe_data
 from model_build.faces.cascade import thresholds, train_layers
 from model_build.recipe import Recipe
-from model_build.stages import FACES_ALONE, LARGE, MEDIUM, SMALL, TEXT, plan_stages
 from model_build.steps import Steps
+from model_build.tiers import FACES_ALONE, LARGE, MEDIUM, SMALL, TEXT, plan_tiers
 from upright.arrays import Pixels
 from upright.errors import BadOption
 from upright.faces.scanner import SCANNERS
@@ -52,7 +52,7 @@ def train(
     held_out = [example for example in photos if example.held_out]
     if base and not held_out:
         raise BadData("Too few photos: one in ten is held out, by its name, and none was.")
-    cases = turned_cases(as_they_come(held_out, np.random.default_rng([recipe.seed, 3])))
+    cases = turned_cases(with_scanning_effects(held_out, np.random.default_rng([recipe.seed, 3])))
     photo_steps = Steps(work).given(fingerprint([example.path for example in photos]))
     labels = hashlib.sha256(b"".join(example.faces.tobytes() for example in photos))
     face_steps = photo_steps.given(labels.hexdigest())
@@ -193,14 +193,14 @@ def uncalibrated(layers: SvmWeights, recipe: Recipe, wide: Thresholds, narrow: T
         sigmoid=UNFITTED,
         wide_gate=wide,
         narrow_gate=narrow,
-        stages=[alone],
+        tiers=[alone],
         faces_alone=alone,
     )
     return Model(card, layers)
 
 
 def calibrate_verdict(model: Model, cases: Sequence[Case]) -> Model:
-    (alone,) = calibrate_stages(model, [FACES_ALONE], cases)
-    plan = plan_stages(model.networks)
-    stages = [alone] if plan == [FACES_ALONE] else calibrate_stages(model, plan, cases)
-    return amend(model, stages=stages, faces_alone=alone)
+    (alone,) = calibrate_tiers(model, [FACES_ALONE], cases)
+    plan = plan_tiers(model.networks)
+    tiers = [alone] if plan == [FACES_ALONE] else calibrate_tiers(model, plan, cases)
+    return amend(model, tiers=tiers, faces_alone=alone)

@@ -13,7 +13,7 @@ from model_build.steps import Arrays, Steps
 from upright.arrays import Pixels
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize, to_rgb
-from upright.photo.transpose import turn_array
+from upright.photo.transpose import transpose_array
 
 SIDE = 256
 
@@ -33,7 +33,7 @@ class Thumbnails:
     def __getitem__(self, index: int) -> Pixels:
         """SIDE x SIDE x 3, upright, whatever the photo's shape."""
         file, turn = self._files[index]
-        return turn_array(np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB), np.uint8), turn)
+        return transpose_array(np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB), np.uint8), turn)
 
 
 def _stored(index: int) -> Orientation:
@@ -44,6 +44,6 @@ def _encode(paths: Sequence[Path]) -> Arrays:
     files = [np.empty(0, np.uint8)] * len(paths)
     for index, photo in read_photos(paths, "thumbnails", SIDE * 4 // 3):
         square = to_rgb(resize(photo.pixels(SIDE * 4 // 3), SIDE, SIDE))
-        bgr = cv2.cvtColor(turn_array(square, _stored(index)), cv2.COLOR_RGB2BGR)
+        bgr = cv2.cvtColor(transpose_array(square, _stored(index)), cv2.COLOR_RGB2BGR)
         files[index] = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 95])[1]
     return {"bytes": np.concatenate(files), "sizes": np.array([len(file) for file in files])}

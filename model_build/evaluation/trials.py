@@ -59,7 +59,7 @@ def svm_layers_alone(model: Model) -> Model:
     card = model.card
     alone = card.svm_alone or card.faces_alone
     fields: dict[str, object] = {"verifier_sigmoid": None, "refiner_sigmoids": {}}
-    fields |= {"stages": [alone], "faces_alone": alone}
+    fields |= {"tiers": [alone], "faces_alone": alone}
     return replace(model, card=card.model_copy(update=fields))
 
 

@@ -9,7 +9,7 @@ from model_build.data.corpus import Example, read_photos
 from model_build.faces.boxes import is_background
 from model_build.faces.views import DECODE_SIDE, FACES_PER_VIEW, mostly_people
 from model_build.steps import Arrays
-from upright.analysis.stages import Stages
+from upright.analysis.tiers import Tiers
 from upright.arrays import Floats, Pixels
 from upright.faces.crops import cut_squares
 from upright.faces.detections import Detections, centres
@@ -29,7 +29,7 @@ _EVERY_TURN = frozenset(range(4))
 
 def cut_portraits(examples: Sequence[Example], model: Model, seed: int) -> Arrays:
     """The faces' `sides` and `landmarks` are in face sizes, from the middle of their squares."""
-    rng, finder, parts = np.random.default_rng([seed, 5]), Stages(model).finder, []
+    rng, finder, parts = np.random.default_rng([seed, 5]), Tiers(model).finder, []
     for example, pixels, size in _photos(mostly_people(examples), "portraits"):
         faint = frozenset({0, int(rng.integers(1, 4))})
         found = finder.find(pixels, size, Search(min_face_size(*size), _EVERY_TURN, faint))
@@ -40,7 +40,7 @@ def cut_portraits(examples: Sequence[Example], model: Model, seed: int) -> Array
 
 def cut_mistakes(examples: Sequence[Example], model: Model) -> Arrays:
     """The background that the model's refiner likes best, at the close thresholds."""
-    finder = Stages(amend(model, wide_gate=model.card.widest_gate)).finder
+    finder = Tiers(amend(model, wide_gate=model.card.widest_gate)).finder
     squares = []
     for example, pixels, size in _photos(mostly_people(examples), "mistakes"):
         search = Search(min_face_size(*size), _EVERY_TURN, frozenset({0}))

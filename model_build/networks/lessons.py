@@ -16,7 +16,7 @@ from upright.analysis.scene import turns_in_view
 from upright.arrays import Floats, Pixels
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize
-from upright.photo.transpose import turn_array
+from upright.photo.transpose import transpose_array
 
 _UPRIGHT = 0.991, 0.003, 0.003, 0.003
 _TEXTURES, _NEGATIVES = 0.012, 0.08
@@ -61,7 +61,10 @@ class Lessons:
                 crop, target = _random_view(self.thumbnails[index], side, rng), self.targets[index]
             shown = Orientation.from_exif(int(rng.integers(1, 9)))
             for row in range(first, first + turns):
-                views[row], targets[row, turns_in_view(shown)] = turn_array(crop, shown), target
+                views[row], targets[row, turns_in_view(shown)] = (
+                    transpose_array(crop, shown),
+                    target,
+                )
                 shown = shown.then(Orientation(1))
         return views, targets
 

@@ -6,7 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from model_build.amending import amend
-from model_build.calibration import as_they_come, calibrate_faces, fit_sigmoid, turned_cases
+from model_build.calibration import (
+    calibrate_faces,
+    fit_sigmoid,
+    turned_cases,
+    with_scanning_effects,
+)
 from model_build.data.annotations import BadData
 from model_build.data.corpus import load_corpus
 from model_build.data.provenance import describe_data
@@ -58,7 +63,7 @@ def train_paper(
     model = build_system(windows, recipe)
     if examples:
         model = amend(model, sigmoid=calibrate_faces(model, examples))
-        cases = turned_cases(as_they_come(examples, np.random.default_rng(recipe.seed)))
+        cases = turned_cases(with_scanning_effects(examples, np.random.default_rng(recipe.seed)))
         model = amend(
             calibrate_verdict(model, cases),
             training_data=model.card.training_data + describe_data(examples),

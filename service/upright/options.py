@@ -105,3 +105,13 @@ class FixOptions(Options):
         description="pixels: turn the pixels, for consumers that ignore tags. "
         "JPEG, AVIF and HEIC are then compressed again.",
     )
+
+    def chosen_degrees(self, page_count: int) -> tuple[Degrees, ...] | None:
+        """`rotate_clockwise`, with a rotation for each page."""
+        chosen = self.rotate_clockwise
+        if isinstance(chosen, tuple) and len(chosen) != page_count:
+            raise BadOption(
+                f"rotate_clockwise has {len(chosen)} rotations for {page_count} pages. "
+                "Give one for all pages, or one for each."
+            )
+        return (chosen,) * page_count if isinstance(chosen, int) else chosen

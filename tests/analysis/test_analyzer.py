@@ -187,13 +187,13 @@ assert compiled() == before > 0
 
 
 def test_two_threads_decode_at_the_same_time(analyzer, portrait, monkeypatch):
-    both, samples = threading.Barrier(2, timeout=5), jpeg_decode._samples
+    both, samples = threading.Barrier(2, timeout=5), jpeg_decode.pixels
 
     def meeting(*arguments):
         both.wait()
         return samples(*arguments)
 
-    monkeypatch.setattr(jpeg_decode, "_samples", meeting)
+    monkeypatch.setattr(jpeg_decode, "pixels", meeting)
     with ThreadPoolExecutor(2) as pool:
         results = pool.map(analyzer.analyze, [encode(portrait)] * 2)
     assert [result.verdict for result in results] == ["right_side_up"] * 2

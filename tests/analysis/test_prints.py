@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.support import encode, turned
-from upright.analysis.glance import glance_at
-from upright.analysis.picture import Picture, Stopwatch
 from upright.analysis.prints import find_prints
-from upright.photo.decode import open_photo
+from upright.analysis.thumbnail import measure_thumbnail
+from upright.options import Options
 
 BED = 850, 1170
 
@@ -34,7 +33,7 @@ def scan(shade, *placed):
 def test_a_print_is_found_where_it_lies_and_cut_out_straight(shade, size, centre, skew):
     cat = Image.fromarray(skimage.data.chelsea()).resize(size)
     half = np.asarray(scan(shade, (cat, centre, skew)).reduce(2))
-    (found,) = find_prints(half, BED, glance_at(half).bed)
+    (found,) = find_prints(half, BED, measure_thumbnail(half).bed_shade)
     assert found.centre == pytest.approx(centre, abs=8)
     assert found.size == pytest.approx(size, abs=28)
     three_outline_pixels = 3 * max(BED) / 200
@@ -65,20 +64,21 @@ def test_several_prints_are_turned_only_together(analyzer, portrait, pagoda, sec
     assert (result.reason == "several_pictures") == (expected is None)
 
 
-def test_land_under_an_empty_sky_and_pages_are_not_prints(pagoda):
+def test_land_under_an_empty_sky_and_pages_are_not_prints(analyzer, pagoda):
     view = Image.new("RGB", (640, 700), (225, 232, 240))
     view.paste(pagoda.crop((0, 230, 640, 427)), (0, 503))
     page = scan(255, (Image.fromarray(skimage.data.page() > 110), (400, 500), 0))
     for picture in (view, page, pagoda):
-        assert Picture(open_photo(picture), 400, Stopwatch()).prints() == []
+        (evidence,) = analyzer.examine(picture, Options(faces=False))
+        assert [region.corners for region in evidence.regions] == [None]
 
 
 @given(st.integers(0, 2**32), st.integers(1, 3))
-def test_a_glance_turns_with_its_picture(seed, turn):
+def test_thumbnail_statistics_rotate_with_their_picture(seed, turn):
     picture = np.random.default_rng(seed).integers(256, size=(48, 48), dtype=np.uint8)
     picture[:20, :30] //= 2
     picture[:10] //= 2
-    before, after = glance_at(picture), glance_at(np.rot90(picture, turn).copy())
+    before, after = measure_thumbnail(picture), measure_thumbnail(np.rot90(picture, turn).copy())
     assert (before.brightest_side, after.brightest_side) == (2, (2 + turn) % 4)
     shares = [np.mean((picture >= low) & (picture < low + 18)) for low in range(256)]
-    assert before.plain == after.plain == pytest.approx(max(shares))
+    assert before.plain_share == after.plain_share == pytest.approx(max(shares))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from upright.photo.xmp import XmpPacket
 
 from tests.cli.conftest import snapshot, tag
 from upright.library import search
+from upright.photo.xmp import XmpPacket
 
 EVERYWHERE = [["--in-place"], ["--sidecar"], ["--dry-run"], ["-o", "out"]]
 

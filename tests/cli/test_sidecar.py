@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
-from upright.photo.xmp import XmpPacket
 
 from tests.cli.conftest import snapshot
 from tests.support import encode, turned
 from upright.errors import FileRefused
+from upright.photo.xmp import XmpPacket
 
 START = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- a comment -->

@@ -1,6 +1,5 @@
 import pytest
 from PIL import Image, ImageOps
-from upright.photo.xmp import XmpPacket
 
 from tests.support import encode, turned
 from upright.errors import FileRefused
@@ -13,6 +12,7 @@ from upright.library.standing import ReviewState, standing
 from upright.library.undo import undo
 from upright.options import FixOptions
 from upright.photo.source import DEFAULT_LIMITS
+from upright.photo.xmp import XmpPacket
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_a_cut_or_missing_file_is_refused(folder, name):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"pca_features": 59}, {"window_features": "memo"}, {"stages": []}, {"files": {}}],
+    [{"pca_features": 59}, {"window_features": "memo"}, {"tiers": []}, {"files": {}}],
     ids=str,
 )
 def test_a_card_that_does_not_fit_its_arrays_is_refused(folder, fields):

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import skimage.data
 
 import upright
 from tests.support import turned
@@ -44,31 +45,52 @@ def test_format_1_with_networks_keeps_every_view_weight_and_setting(with_network
         upright.Analyzer(with_networks),
     )
     card = analyzer.card
-    assert [stage.kind for stage in card.stages] == ["scene", "faces", "scene", "scene", "faces"]
-    views = [stage for stage in card.stages if stage.kind == "scene"]
+    assert [tier.kind for tier in card.tiers] == ["scene", "faces", "scene", "scene", "faces"]
+    views = [tier for tier in card.tiers if tier.kind == "scene"]
     assert [view.model_dump(include=set(old["looks"][0])) for view in views] == old["looks"]
-    for stage, fusion in zip(
+    for tier, fusion in zip(
         [card.faces_alone, *views, card.svm_alone], [*old["fusion"], old["svm_fusion"]], strict=True
     ):
-        assert list(stage.weights.values()) == [fusion["faces"], *([w] for w in fusion["looks"])]
+        assert list(tier.weights.values()) == [fusion["faces"], *([w] for w in fusion["looks"])]
     assert card.runs[0].settings == old["recipe"]
     assert card.model_dump()["training_data"] == old["training_data"]
     assert analyzer.analyze(turned(portrait, 270)).rotate_clockwise == 270
 
 
-def test_loading_changes_no_file_and_saving_gives_format_3(with_networks):
+def test_loading_changes_no_file_and_saving_gives_format_4(with_networks):
     before = (with_networks / "card.json").read_bytes()
     model = load_model(with_networks)
     assert (with_networks / "card.json").read_bytes() == before
     save_model(model, with_networks / "saved")
-    assert json.loads((with_networks / "saved" / "card.json").read_text())["format_version"] == 3
-    assert load_model(with_networks / "saved").card.stages == model.card.stages
+    assert json.loads((with_networks / "saved" / "card.json").read_text())["format_version"] == 4
+    assert load_model(with_networks / "saved").card.tiers == model.card.tiers
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_formats_2_and_3_keep_their_fields_and_their_stages_become_tiers(tmp_path, version):
+    old = around_todays_files(f"format-{version}-card.json", tmp_path)
+    new = load_model(tmp_path).card.model_dump()
+    for name in old.keys() - {"format_version", "stages", "faces_alone", "svm_alone"}:
+        assert load_model(tmp_path).card.model_dump(exclude_unset=True)[name] == old[name]
+    stages = [stage for stage in old["stages"] if stage["kind"] != "text"]
+    tiers = [tier for tier in new["tiers"] if tier["kind"] != "text"]
+    assert len(new["tiers"]) == len(tiers) + 1
+    for stage, tier in zip(
+        [*stages, old["faces_alone"]], [*tiers, new["faces_alone"]], strict=True
+    ):
+        doubt, effort, thresholds = stage.pop("doubt"), stage.pop("effort"), tier.pop("thresholds")
+        assert tier == stage
+        assert ("fast" in thresholds) == (effort == "fast")
+        assert thresholds["thorough"] == pytest.approx(1 - 0.015 * doubt)
 
 
 @pytest.mark.parametrize("effort", ["fast", "thorough"])
-def test_format_2_keeps_every_field_and_lists_faces_without_landmarks(tmp_path, portrait, effort):
-    old, analyzer = around_todays_files("format-2-card.json", tmp_path), upright.Analyzer(tmp_path)
-    assert analyzer.card.model_dump(exclude_unset=True) == old | {"format_version": 3}
+@pytest.mark.parametrize("version", [2, 3])
+def test_formats_2_and_3_judge_photos_and_pages(tmp_path, portrait, version, effort):
+    around_todays_files(f"format-{version}-card.json", tmp_path)
+    analyzer = upright.Analyzer(tmp_path)
     result = analyzer.analyze(turned(portrait, 270), effort=effort)
     assert result.rotate_clockwise == result.faces[0].rotate_clockwise == 270
-    assert result.faces[0].landmarks is result.faces[0].roll is None
+    assert (result.faces[0].landmarks is None) == (version == 2)
+    page = analyzer.analyze(skimage.data.page()[::-1, ::-1], effort=effort)
+    assert (page.rotate_clockwise, page.reason) == (180, "text")

@@ -71,7 +71,7 @@ def test_photos_calibrate_it_and_leave_its_weights_alone(tmp_path, data, system)
     model = train(tmp_path, data / "fddb", "--data", data)
     assert np.array_equal(model.layers.coefficients, system.layers.coefficients)
     assert model.card.sigmoid != system.card.sigmoid
-    assert model.card.stages != system.card.stages
+    assert model.card.tiers != system.card.tiers
     assert [each.name for each in model.card.training_data] == ["cbcl", "fddb"]
 
 

@@ -16,7 +16,7 @@ from upright.photo.correct import correct
 from upright.photo.decode import Limits, open_photo
 from upright.photo.formats import exif
 from upright.photo.orientation import Orientation
-from upright.photo.transpose import pack_rows, transpose_image, turn_array, unpack_rows
+from upright.photo.transpose import pack_rows, transpose_array, transpose_image, unpack_rows
 
 tags = st.integers(1, 8)
 sides = st.integers(1, 19)
@@ -58,7 +58,7 @@ def test_any_block_is_unreadable_or_takes_a_tag(head, rest, tag):
 @given(sides, sides, tags)
 def test_images_and_arrays_rotation_alike(width, height, tag):
     pixels, turn = noise(width, height), Orientation.from_exif(tag)
-    assert np.array_equal(turn_array(pixels, turn), turn.apply(pixels))
+    assert np.array_equal(transpose_array(pixels, turn), turn.apply(pixels))
     assert np.array_equal(transpose_image(Image.fromarray(pixels), turn), turn.apply(pixels))
 
 

@@ -1,14 +1,10 @@
 """The reader's rules, with a stand-in for the network; then the shipped network's reading."""
 
-from unittest.mock import Mock
-
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
-from upright.analysis.picture import Picture, Stopwatch
-from upright.model.card import TextStage
 from upright.model.folder import SHIPPED, load_model
 from upright.model.runtime import Network
 from upright.options import FixOptions
@@ -21,7 +17,7 @@ LETTER = (
     "river. Father says that the tall man at the gate is his brother, who left for Halifax in 1951."
 )
 WORDS = LETTER.split()
-LEAST_INK = TextStage(network="text.onnx").least_ink
+LEAST_INK = next(t for t in load_model(SHIPPED).card.tiers if t.kind == "text").min_ink["fast"]
 UPRIGHT, INVERTED, NOTHING, FOREIGN = np.eye(6, dtype=np.float32)[[0, 2, 4, 5]]
 
 
@@ -76,15 +72,6 @@ def test_a_picture_without_writing_costs_one_batch_at_most():
     assert read(page(), NOTHING) == ([0] * 4, 8, {200})
 
 
-def test_a_picture_is_read_once_and_only_if_it_has_the_ink_asked_for():
-    network = Mock(side_effect=lambda patches: np.resize(NOTHING, (len(patches), 6)))
-    picture, calls = Picture(open_photo(data.chelsea()), 200, Stopwatch()), []
-    for least_ink in (LEAST_INK, 0, 0):
-        picture.writing(Reader(network), least_ink)
-        calls.append(network.call_count)
-    assert calls == [0, 1, 1]
-
-
 def test_the_grain_of_bare_paper_does_not_outweigh_a_few_words():
     paper = np.random.default_rng(0).normal(200, 0.7, (300, 440)).round().astype(np.uint8)
     back = Image.fromarray(paper)
@@ -133,7 +120,6 @@ def test_a_repeated_motif_is_not_writing(reader, repeats):
 def test_a_page_is_not_judged_by_a_figure_that_has_no_way_up(analyzer, needed):
     sheet = page(lines=8).copy()
     sheet[700:1600, 170:1070] = np.asarray(Image.fromarray(data.cell()).resize((900, 900)))
-    assert Picture(open_photo(sheet), 200, Stopwatch()).prints()
     result = analyzer.analyze(np.rot90(sheet, needed))
     assert (result.rotate_clockwise, result.reason) == (90 * needed, "text")
 

@@ -38,7 +38,7 @@ def test_the_networks_are_trained_and_served(training_photos, base):
 def test_parts_are_added_and_replaced_and_the_others_kept(training_photos, folder, base):
     added = train(training_photos, folder, "added", f"--base {folder}/base --large-steps 1")
     assert added.card.files.items() > base.card.files.items()
-    assert [s.effort for s in added.card.stages if "large" in s.name] == ["thorough"] * 2
+    assert [set(t.thresholds) for t in added.card.tiers if "large" in t.name] == [{"thorough"}] * 2
     assert added.card.runs[:-1] == base.card.runs
     assert added.card.runs[-1].made == ["large.onnx"]
     assert "pca_features" not in added.card.runs[-1].settings

@@ -1,1 +1,1 @@
-"""From a picture to an answer: the stages, their evidence and the posterior."""
+"""From a picture to an answer: regions, tiers of evidence, a prior, and the verdict."""

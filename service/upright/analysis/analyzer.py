@@ -1,16 +1,21 @@
-"""The pipeline: bytes, picture, stages, posterior, faces, answer. `_answer` reads in that order."""
+"""The pipeline: a file, its pages, their regions, the evidence about each, a prior, the answer."""
 
+import math
 import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from upright.analysis.answer import build_answer
-from upright.analysis.evidence import pooled
-from upright.analysis.picture import Picture, Stopwatch
-from upright.analysis.stages import Stages
+from upright.analysis.answer import build_result
+from upright.analysis.evidence import FaceEvidence, PageEvidence, Row
+from upright.analysis.posterior import Posterior, pooled, prior_for
+from upright.analysis.region import Region
+from upright.analysis.segmentation import segment
+from upright.analysis.stopwatch import Stopwatch
+from upright.analysis.tiers import Tiers, should_run
 from upright.faces import refiner, verifier
 from upright.faces.finder import Search, min_face_size
 from upright.model.folder import SHIPPED, Model, load_model
@@ -18,10 +23,10 @@ from upright.options import Effort, FixOptions, Options
 from upright.photo.correct import fix_photo
 from upright.photo.decode import ANALYSIS_SIDE, Limits, Photo, Source, open_photo
 from upright.photo.source import DEFAULT_LIMITS, read_bytes
-from upright.result import Fixed, Result
+from upright.result import Fixed, ImageInfo, Result
 
 _PLAUSIBLE = 0.1
-"""A turn at least this probable has its faint faces listed as well as its clear ones."""
+"""A rotation at least this probable has its faint faces listed as well as its clear ones."""
 
 
 class Analyzer:
@@ -34,7 +39,7 @@ class Analyzer:
             model = load_model(SHIPPED if model is None else Path(model))
         self.model, self.limits = model, limits
         self.card, self.model_id = model.card, model.id
-        self._stages = Stages(model)
+        self._tiers = Tiers(model)
 
     def __reduce__(self) -> tuple[type["Analyzer"], tuple[Model, Limits]]:
         return type(self), (self.model, self.limits)
@@ -56,12 +61,39 @@ class Analyzer:
     def analyze_timed(
         self, source: Source | Photo, options: Options
     ) -> tuple[Result, dict[str, float]]:
-        """The answer, and the seconds spent in each stage."""
+        """The answer, and the seconds spent in each step."""
         stopwatch = Stopwatch()
-        photo = self._open(source)
-        pages = [self._answer(page, options, stopwatch) for page in photo.pages()]
-        result = pages[0].model_copy(update={"pages": pages}) if photo.has_pages else pages[0]
+        pages = list(self.examine(source, options, stopwatch=stopwatch))
+        result = build_result(pages, options, self.model_id)
+        stopwatch.lap("answer")
         return result, stopwatch.seconds
+
+    def examine(
+        self,
+        source: Source | Photo,
+        options: Options,
+        prior: Row | None = None,
+        stopwatch: Stopwatch | None = None,
+    ) -> Iterator[PageEvidence]:
+        """The evidence about each page in turn, from which `build_result` makes the answer.
+
+        `prior` is not part of the evidence. It only decides how many tiers are needed.
+        """
+        photo, stopwatch = self._open(source), stopwatch or Stopwatch()
+        for page in photo.pages():
+            whole = Region.whole(page, self._tiers.finder, stopwatch)
+            page_prior = prior_for(options, page.from_camera, prior)
+            yield self._examine_page(whole, options, page_prior, photo.has_pages)
+
+    def needs_more_evidence(self, page: PageEvidence, options: Options, prior: Row | None) -> bool:
+        """Whether `examine` would run further tiers on this page under `prior`."""
+        prior = prior_for(options, page.from_camera, prior)
+        return any(
+            should_run(tier, Posterior(region, prior), options)
+            for region in page.regions
+            for tier in self.card.tiers
+            if tier.name in region.unused_tiers
+        )
 
     def memory_needed(self, photo: Photo, options: Options) -> int:
         """An upper estimate of the bytes that analysing `photo` takes."""
@@ -70,14 +102,14 @@ class Analyzer:
         size = photo.width, photo.height
         effort = options.effort if options.faces else "fast"
         smallest = min(min_face_size(*size), min_face_size(*size, options.min_face_size, effort))
-        side = self._stages.finder.side_needed(size, smallest)
+        side = self._tiers.finder.side_needed(size, smallest)
         # Leaning heads are sought in a square, whatever the picture's shape.
         scanned = side * side * (max(size) if effort == "thorough" else min(size)) // max(size)
         return photo.memory_needed(max(side, ANALYSIS_SIDE)) + 32 * scanned
 
     def warm_up(self, effort: Effort = "thorough") -> None:
         """Load or compile the kernels, and open every network that `effort` may need."""
-        self._stages.open_networks(effort)
+        self._tiers.open_networks(effort)
         noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
         self.analyze(noise, effort=effort, min_confidence=1)
         refiner.standardise(noise[None])  # Noise holds no face to verify or refine.
@@ -86,19 +118,54 @@ class Analyzer:
     def _open(self, source: Source | Photo) -> Photo:
         return source if isinstance(source, Photo) else open_photo(source, self.limits)
 
-    def _answer(self, photo: Photo, options: Options, stopwatch: Stopwatch) -> Result:
-        smallest = min_face_size(photo.width, photo.height, options.min_face_size, options.effort)
-        picture = Picture.of(photo, self._stages.finder, stopwatch)
-        prints = self._stages.weigh_prints(picture, options)
+    def _examine_page(
+        self, page: Region, options: Options, prior: Row, is_one_of_many: bool
+    ) -> PageEvidence:
+        smallest = min_face_size(*page.size, options.min_face_size, options.effort)
+        tiers = self.card.tiers if options.evidence == "all" else [self.card.faces_alone]
+        regions = [
+            self._tiers.gather(region, tiers, options, prior)
+            for region in segment(page, self._tiers, options)
+        ]
         faces = None
         if options.faces:
-            faint = frozenset(t for t, share in enumerate(pooled(prints)) if share >= _PLAUSIBLE)
-            search = Search(smallest, frozenset(prints[0].turns), faint, options.effort)
-            faces = picture.faces(self._stages.finder, search)
-            stopwatch.lap("faces")
-        result = build_answer(photo, options, prints, faces, self.model_id)
-        stopwatch.lap("answer")
-        return result
+            probabilities = pooled([Posterior(region, prior) for region in regions])
+            faces = self._list_faces(page, smallest, probabilities, options.effort)
+        photo = page.photo
+        return PageEvidence(
+            image=ImageInfo(
+                width=photo.width,
+                height=photo.height,
+                format=photo.format,
+                exif_orientation=photo.exif_orientation,
+            ),
+            from_camera=photo.from_camera,
+            regions=regions,
+            faces=faces,
+            is_one_of_many=is_one_of_many,
+        )
+
+    def _list_faces(
+        self, page: Region, smallest: float, probabilities: Row, effort: Effort
+    ) -> list[FaceEvidence]:
+        possible = frozenset(q for q in range(4) if probabilities[q] > 0)
+        plausible = frozenset(q for q in range(4) if probabilities[q] >= _PLAUSIBLE)
+        found = page.faces(self._tiers.finder, Search(smallest, possible, plausible, effort))
+        columns = found.boxes, found.turns, found.scores, found.landmarks, found.rolls
+        faces = [
+            FaceEvidence(
+                box=box,
+                quarters=quarters,
+                log_odds=log_odds,
+                landmarks=[(point.real, point.imag) for point in points],
+                roll_degrees=math.degrees(roll),
+            )
+            for box, quarters, log_odds, points, roll in zip(
+                *(column.tolist() for column in columns), strict=True
+            )
+        ]
+        page.stopwatch.lap("faces")
+        return faces
 
 
 @cache

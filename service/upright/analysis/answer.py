@@ -1,13 +1,12 @@
-"""Puts the evidence about a photo into the public shape."""
+"""Applies a prior to the evidence about a file, and puts the outcome into the public shape."""
 
 import math
 from collections.abc import Sequence
 
-from upright.analysis.evidence import Evidence, disagree, pooled
-from upright.faces.detections import Detections
+from upright.analysis.evidence import PageEvidence, Row
+from upright.analysis.posterior import Posterior, disagree, pooled, prior_for
 from upright.faces.finder import ASKEW
-from upright.options import Options
-from upright.photo.decode import Photo
+from upright.options import FixOptions, Options
 from upright.photo.orientation import Orientation, Rectangle
 from upright.result import DEGREES, Landmarks, Reason, Result, Verdict
 
@@ -16,85 +15,81 @@ _SIDES = ("x", "y", "width", "height")
 _POINTS = tuple(Landmarks.model_fields)
 
 
-def build_answer(
-    photo: Photo,
-    options: Options,
-    prints: Sequence[Evidence],
-    found: Detections | None,
-    model_id: str,
+def build_result(
+    pages: Sequence[PageEvidence], options: Options, model_id: str, prior: Row | None = None
 ) -> Result:
-    """`prints` has the evidence on each print in the photo, or on the photo as a whole."""
-    posterior = pooled(prints)
-    confidence = max(posterior)
-    turn = posterior.index(confidence)
+    """The answer for a file. Without `prior`, the options and the camera give one."""
+    chosen: Sequence[int | None] = [None] * len(pages)
+    if isinstance(options, FixOptions):
+        chosen = options.chosen_degrees(len(pages)) or chosen
+    results = [
+        _page_result(page, options, model_id, prior_for(options, page.from_camera, prior), degrees)
+        for page, degrees in zip(pages, chosen, strict=True)
+    ]
+    if pages[0].is_one_of_many:
+        return results[0].model_copy(update={"pages": results})
+    return results[0]
+
+
+def _page_result(
+    page: PageEvidence, options: Options, model_id: str, prior: Row, chosen_degrees: int | None
+) -> Result:
+    regions = [Posterior(region, prior) for region in page.regions]
+    probabilities = pooled(regions)
+    confidence = max(probabilities)
+    quarters = probabilities.index(confidence)
     decided = confidence >= options.min_confidence
-    correction = Orientation(turn if decided else 0)
-    faces = None if found is None else _faces(photo, found, posterior, correction, options)
+    correction = Orientation(quarters if decided else 0)
+    if chosen_degrees is not None:
+        correction = Orientation.clockwise(chosen_degrees)
     return Result.model_validate(
         {
-            "verdict": _VERDICTS[turn] if decided else "undecided",
-            "rotate_clockwise": DEGREES[turn] if decided else None,
+            "verdict": _VERDICTS[quarters] if decided else "undecided",
+            "rotate_clockwise": DEGREES[quarters] if decided else None,
             "confidence": confidence,
-            "probabilities": dict(zip(("0", "90", "180", "270"), posterior, strict=True)),
-            "reason": prints[0].reason_for(turn) if decided else _reason_for_doubt(prints),
-            "faces": faces,
-            "image": {
-                "width": photo.width,
-                "height": photo.height,
-                "format": photo.format,
-                "exif_orientation": photo.exif_orientation,
-            },
+            "probabilities": dict(zip(("0", "90", "180", "270"), probabilities, strict=True)),
+            "reason": regions[0].reason_for(quarters) if decided else _reason_undecided(regions),
+            "faces": _faces(page, probabilities, correction, options),
+            "image": page.image,
             "model": model_id,
         }
     )
 
 
-def _reason_for_doubt(prints: Sequence[Evidence]) -> Reason:
-    if disagree(prints):
+def _reason_undecided(regions: Sequence[Posterior]) -> Reason:
+    if disagree(regions):
         return "several_pictures"
-    return min(prints, key=lambda each: max(each.posterior)).reason_for_doubt()
+    return min(regions, key=lambda each: each.confidence).reason_undecided()
 
 
 def _faces(
-    photo: Photo,
-    found: Detections,
-    posterior: list[float],
-    correction: Orientation,
-    options: Options,
-) -> list[dict[str, object]]:
-    priors = [share + ASKEW * (1 - share) for share in posterior]
-    faces = []
-    for index, (turn, log_odds) in enumerate(
-        zip(found.turns.tolist(), found.scores.tolist(), strict=True)
-    ):
-        odds = priors[turn] * math.exp(min(log_odds, 30))
-        if (probability := odds / (1 + odds)) < options.min_face_probability:
+    page: PageEvidence, probabilities: Row, correction: Orientation, options: Options
+) -> list[dict[str, object]] | None:
+    """Most probable first. A face counts for less at a rotation that the page does not have."""
+    if page.faces is None:
+        return None
+    size, listed = (page.image.width, page.image.height), []
+    for found in page.faces:
+        share = probabilities[found.quarters]
+        odds = (share + ASKEW * (1 - share)) * math.exp(min(found.log_odds, 30))
+        probability, box = odds / (1 + odds), _clipped(found.box, *size)
+        if probability < options.min_face_probability or min(box[2:]) <= 0:
             continue
-        box = _inside(found.boxes[index].tolist(), photo.width, photo.height)
-        if min(box[2:]) > 0:
-            upright_box = correction.box(box, photo.width, photo.height)
-            face = {
-                "box": dict(zip(_SIDES, box, strict=True)),
-                "upright_box": dict(zip(_SIDES, upright_box, strict=True)),
-                "probability": probability,
-                "rotate_clockwise": DEGREES[turn],
-            }
-            faces.append((probability, face | _pose(found, index)))
-    return [face for _, face in sorted(faces, key=lambda each: -each[0])]
+        face: dict[str, object] = {
+            "box": dict(zip(_SIDES, box, strict=True)),
+            "upright_box": dict(zip(_SIDES, correction.box(box, *size), strict=True)),
+            "probability": probability,
+            "rotate_clockwise": DEGREES[found.quarters],
+        }
+        if found.landmarks:
+            points = ({"x": round(x, 1), "y": round(y, 1)} for x, y in found.landmarks)
+            face["landmarks"] = dict(zip(_POINTS, points, strict=True))
+            face["roll"] = round(found.roll_degrees, 1)
+        listed.append((probability, face))
+    return [face for _, face in sorted(listed, key=lambda each: -each[0])]
 
 
-def _pose(found: Detections, index: int) -> dict[str, object]:
-    """Nothing, from a model without a refiner."""
-    points = [
-        {"x": round(z.real, 1), "y": round(z.imag, 1)} for z in found.landmarks[index].tolist()
-    ]
-    if not points:
-        return {}
-    roll = round(math.degrees(found.rolls[index]), 1)
-    return {"landmarks": dict(zip(_POINTS, points, strict=True)), "roll": roll}
-
-
-def _inside(box: list[float], width: int, height: int) -> Rectangle:
+def _clipped(box: Sequence[float], width: int, height: int) -> Rectangle:
     x, y, w, h = box
     left, top = max(round(x), 0), max(round(y), 0)
     return left, top, min(round(x + w), width) - left, min(round(y + h), height) - top

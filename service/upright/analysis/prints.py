@@ -8,7 +8,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from upright.analysis.glance import EDGE
+from upright.analysis.thumbnail import EDGE
 from upright.arrays import Pixels
 from upright.photo.resample import resize, to_grey, to_rgb
 
@@ -32,6 +32,12 @@ class Print:
     size: tuple[int, int]
     skew: float
     """Degrees by which it leans clockwise."""
+
+    @property
+    def corners(self) -> tuple[tuple[float, float], ...]:
+        """Clockwise from the top left."""
+        points = np.roll(cv2.boxPoints((self.centre, self.size, self.skew)), -1, axis=0)
+        return tuple(map(tuple, points.tolist()))
 
     def cut(self, pixels: Pixels, scale: float) -> Pixels:
         """The print, set straight, out of `pixels`: the photo reduced by `scale`."""

@@ -4,12 +4,12 @@ from upright.arrays import Floats, Pixels
 from upright.model.runtime import Network
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize, to_rgb
-from upright.photo.transpose import turn_array
+from upright.photo.transpose import transpose_array
 
 
 def view_scene(network: Network, pixels: Pixels, side: int, shown: Orientation) -> Floats:
     """Log-probabilities that `pixels` need 0 to 3 clockwise quarter turns, from one view."""
-    view = turn_array(resize(pixels, side, side), shown)
+    view = transpose_array(resize(pixels, side, side), shown)
     return network(to_rgb(view)[None])[0, turns_in_view(shown)]
 
 

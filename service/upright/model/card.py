@@ -6,9 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from upright.options import Effort
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FEATURE_COUNTS = {"channels": 192, "memo": 283}
-"""Of a window, for each kind of `window_features`."""
+"""The number of features of a window, for each kind of `window_features`."""
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Part(BaseModel):
@@ -32,55 +34,56 @@ class Thresholds(_Part):
     verifier_odds: float = Field(default=0, ge=0, description="The least that go on to a refiner.")
 
 
-class _Stage(_Part):
-    name: str = Field(description="Of its scores, which replace earlier ones of that name.")
-    effort: Effort = Field("fast", description="The least effort at which it runs.")
-    doubt: float = Field(
-        0.25,
-        ge=0,
-        description="It runs while the doubt left is over this share of what the caller allows.",
+class _Tier(_Part):
+    """One source of evidence about which way is up."""
+
+    name: str = Field(description="Also the name of its scores in `weights`.")
+    thresholds: dict[Effort, Share] = Field(
+        description="For each effort at which it runs: it is skipped from this confidence on."
     )
     weights: dict[str, list[float]] = Field(
-        {}, description="Once it has run: by name, a weight for each row of scores so far."
+        {}, description="Once it has run: by tier, a weight for each row of scores so far."
     )
 
 
-class SceneStage(_Stage):
+class SceneTier(_Tier):
     """One view of the whole picture. Its one row of scores is the network's log-probabilities."""
 
     kind: Literal["scene"] = "scene"
     network: str = Field(description="Its file in the model folder.")
     side: int = Field(ge=32, le=512)
     start: Literal["brightest_side", "best_guess"] = "brightest_side"
-    quarters: int = Field(0, ge=0, le=3, description="Clockwise turns, with `start` at the top.")
+    quarters: int = Field(0, ge=0, le=3, description="Clockwise, from `start` at the top.")
     mirrored: bool = False
 
 
-class FaceStage(_Stage):
-    """A search for faces at every turn.
+class FaceTier(_Tier):
+    """A search for faces at every rotation.
 
     Its rows of scores: log(1 + sum of odds), log(1 + sum of probabilities), the best probability.
     """
 
     kind: Literal["faces"] = "faces"
     name: str = "faces"
-    smallest: float = Field(0, ge=0, le=1, description="Face width, of the picture's longer side.")
+    smallest: Share = Field(0, description="Face width, as a share of the picture's longer side.")
     faint: bool = Field(False, description="True: the wide thresholds. False: the narrow ones.")
 
 
-class TextStage(_Stage):
-    """Reads which way the writing runs, where there may be any. It gives one row of scores."""
+class TextTier(_Tier):
+    """Reads which way the writing runs. It gives one row of log-likelihoods."""
 
     kind: Literal["text"] = "text"
     name: str = "text"
     network: str = Field(description="Its file in the model folder.")
-    least_plain: float = Field(0, ge=0, le=1, description="Share of the picture in one shade.")
-    least_ink: float = Field(
-        0.07, ge=0, le=1, description="Share of its strokes that stand on an even ground."
+    first_if_plain: Share = Field(
+        0.5, description="It runs first if this share of the picture has one shade, as paper does."
+    )
+    min_ink: dict[Effort, Share] = Field(
+        {}, description="The share of the strokes that must stand on an even ground, if any."
     )
 
 
-Stage = Annotated[SceneStage | FaceStage | TextStage, Field(discriminator="kind")]
+Tier = Annotated[SceneTier | FaceTier | TextTier, Field(discriminator="kind")]
 
 
 class DataSet(_Part):
@@ -104,16 +107,16 @@ class Card(_Part):
     pca_features: int
     quadratic_terms: int
     sigmoid: Sigmoid = Field(description="Layer 2's.")
-    wide_gate: Thresholds = Field(description="For turns that the photo may well have.")
+    wide_gate: Thresholds = Field(description="For rotations that the photo may well have.")
     narrow_gate: Thresholds = Field(description="For clear faces only.")
     close_gate: Thresholds | None = Field(default=None, description="Wider, for `thorough`.")
     verifier_sigmoid: Sigmoid | None = Field(default=None, description="Null without a verifier.")
     refiner_sigmoids: dict[Effort, Sigmoid] = Field(
         default={}, description="For each effort. Empty without a refiner."
     )
-    stages: list[Stage] = Field(min_length=1, description="In the order in which they run.")
-    faces_alone: FaceStage = Field(description="The one stage for `evidence=faces`.")
-    svm_alone: FaceStage | None = Field(
+    tiers: list[Tier] = Field(min_length=1, description="Cheapest first.")
+    faces_alone: FaceTier = Field(description="The one tier for `evidence=faces`.")
+    svm_alone: FaceTier | None = Field(
         default=None, description="The same for layers 1 and 2, if there is a verifier."
     )
     training_data: list[DataSet] = []

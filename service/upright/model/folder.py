@@ -83,7 +83,7 @@ def _read_file(folder: Path, name: str, digest: str) -> bytes:
 
 
 def _check(model: Model) -> None:
-    """The kernels trust these shapes."""
+    """Check the arrays against the card, since the compiled kernels do not check bounds."""
     card, layers = model.card, model.layers
     size, terms = FEATURE_COUNTS[card.window_features], card.quadratic_terms
     shapes = [(size,), (), (size,), (size, card.pca_features), (terms, 2), (terms,), ()]
@@ -94,6 +94,6 @@ def _check(model: Model) -> None:
         raise ValueError("a term names a feature that does not exist")
     if len(card.refiner_sigmoids) == 1:
         raise ValueError("the refiner needs a sigmoid for each effort")
-    needed = model.face_networks | {s.network for s in card.stages if s.kind != "faces"}
+    needed = model.face_networks | {t.network for t in card.tiers if t.kind != "faces"}
     if missing := needed - set(model.networks):
         raise ValueError(f"the card does not list {', '.join(sorted(missing))}")

@@ -20,7 +20,7 @@ from upright.photo.orientation import Orientation
 from upright.photo.raster import BAND_MEMORY, Raster
 from upright.photo.source import DEFAULT_LIMITS, MAX_SIDE, Limits, Source, read_bytes
 from upright.photo.stored import StoredImage
-from upright.photo.transpose import turn_array
+from upright.photo.transpose import transpose_array
 
 __all__ = ["Limits", "Photo", "Source", "open_photo", "read_bytes"]
 
@@ -117,7 +117,7 @@ class Photo:
             factor = self._factor(long_side) if preview is None else _PREVIEW
             if factor not in self._by_factor:
                 decoded = stored.decode(factor) if preview is None else preview
-                self._by_factor[factor] = turn_array(decoded, self._transform)
+                self._by_factor[factor] = transpose_array(decoded, self._transform)
         return self._by_factor[factor]
 
     def samples(self, long_side: int) -> Pixels:
@@ -129,7 +129,7 @@ class Photo:
             if self.stored.is_plain or self.stored.load().is_plain:
                 return self.pixels(long_side)
             reduced = self.stored.load().reduced_channels(self._factor(long_side))
-        return turn_array(reduced, self._transform)
+        return transpose_array(reduced, self._transform)
 
     @property
     def is_cmyk(self) -> bool:

@@ -15,7 +15,7 @@ from upright.photo.quiet import no_warnings
 from upright.photo.resample import to_grey
 from upright.photo.source import MAX_SIDE, Limits
 from upright.photo.stored import EncodedBytes, StoredImage
-from upright.photo.transpose import turn_array
+from upright.photo.transpose import transpose_array
 from upright.result import Method
 
 _TOLERANCE = 12
@@ -75,7 +75,7 @@ def _same_bytes(old: EncodedBytes, new: EncodedBytes) -> bool:
 
 def _same_pixels(old: Photo, new: Photo, orientation: Orientation, method: Method) -> bool:
     transform = Orientation.from_exif(old.exif_orientation).inverse().then(orientation)
-    expected, actual = turn_array(old.pixels(MAX_SIDE), transform), new.pixels(MAX_SIDE)
+    expected, actual = transpose_array(old.pixels(MAX_SIDE), transform), new.pixels(MAX_SIDE)
     if method == "lossless" or expected.shape[:2] != actual.shape[:2]:
         return np.array_equal(expected, actual)
     difference = cv2.norm(to_grey(expected), to_grey(actual), cv2.NORM_L1)

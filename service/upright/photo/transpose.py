@@ -25,7 +25,7 @@ def transpose_image(image: Image.Image, transform: Orientation) -> Image.Image:
     return image.copy() if transform.exif == 1 else image.transpose(_TRANSPOSITIONS[transform.exif])
 
 
-def turn_array(pixels: Pixels, transform: Orientation) -> Pixels:
+def transpose_array(pixels: Pixels, transform: Orientation) -> Pixels:
     """`transform.apply`, contiguous and writable, at a fraction of the cost of copying the view."""
     rotated: Any = cv2.flip(pixels, 1) if transform.mirrored else pixels
     if transform.quarters:

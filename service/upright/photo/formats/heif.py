@@ -19,7 +19,7 @@ from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
 from upright.photo.source import Limits
 from upright.photo.stored import Codec, EncodedBytes, StoredImage, decoded_once, single_page
-from upright.photo.transpose import transpose_image, turn_array
+from upright.photo.transpose import transpose_array, transpose_image
 
 _QUALITY = 90
 _BYTES_PER_PIXEL = 11
@@ -127,7 +127,7 @@ def _preview(meta: MetaBox) -> Callable[[int], Pixels | None] | None:
     def as_stored(item: int) -> Pixels:
         picture = _open(meta.data, meta, item)
         displayed = Raster.of_image(_decode_heic(picture)).reduced(1)
-        return turn_array(displayed, _orientation(picture, meta, item).inverse())
+        return transpose_array(displayed, _orientation(picture, meta, item).inverse())
 
     @cache
     def verified() -> Pixels | None:
@@ -166,7 +166,7 @@ def read(data: bytes, limits: Limits) -> StoredImage:
         metadata,
         encoded,
         _preview(meta) if meta else None,
-        shortcut=lambda factor: turn_array(displayed().reduced(factor), undo),
+        shortcut=lambda factor: transpose_array(displayed().reduced(factor), undo),
         is_plain=picture.mode in ("L", "RGB"),
     )
 

@@ -18,7 +18,7 @@ from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
 from upright.photo.source import Limits
 from upright.photo.stored import Codec, StoredImage, decoded_once, pillow_tags, single_page
-from upright.photo.transpose import transpose_image, turn_array
+from upright.photo.transpose import transpose_array, transpose_image
 
 _MAX_CHUNKS = 100_000
 _REPLACE_CANVAS = b"\x02"
@@ -118,7 +118,7 @@ def _transformed_frames(data: bytes, count: int, transform: Orientation) -> Iter
         for frame in ImageSequence.Iterator(WebPImagePlugin.WebPImageFile(io.BytesIO(data))):
             yield transpose_image(frame, transform)
     else:
-        yield _as_image(turn_array(_decode(data), transform))
+        yield _as_image(transpose_array(_decode(data), transform))
 
 
 def _as_image(pixels: Pixels) -> Image.Image:

@@ -1,4 +1,4 @@
-"""What a few thousand samples of a picture tell, before any stage runs."""
+"""Statistics of a 48 x 48 grey thumbnail, which steer the analysis before any tier runs."""
 
 from typing import NamedTuple, cast
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from upright.arrays import Pixels
-from upright.faces.jit.simd import kernel
+from upright.jit import kernel
 from upright.photo.resample import to_grey
 
 EDGE = 9
@@ -18,24 +18,24 @@ _SOLID = 4
 """The side of a square that fits in a print, and not in a letter."""
 
 
-class Glance(NamedTuple):
+class ThumbnailStatistics(NamedTuple):
     brightest_side: int
     """The clockwise quarter turns that bring the brightest half to the top.
 
-    Views start from there, so that the networks see the same ones however the photo was turned.
+    Views start from there, so that the networks see the same ones however the photo lies.
     """
-    plain: float
+    plain_share: float
     """The largest share of the picture that has nearly one shade, as paper does."""
-    bed: int | None
+    bed_shade: int | None
     """The rim's grey level, if it is bare and something solid lies within it."""
 
 
-def glance_at(pixels: Pixels) -> Glance:
+def measure_thumbnail(pixels: Pixels) -> ThumbnailStatistics:
     grey = to_grey(cast(Pixels, cv2.resize(pixels, (_SIDE, _SIDE))))
     brightest_side, plain, rim, bare = _measure(grey)
     square = np.ones((_SOLID, _SOLID), np.uint8)
     on_a_bed = bare and cv2.erode((abs(grey - np.int16(rim)) > EDGE).view(np.uint8), square).any()
-    return Glance(brightest_side, plain, rim if on_a_bed else None)
+    return ThumbnailStatistics(brightest_side, plain, rim if on_a_bed else None)
 
 
 @kernel

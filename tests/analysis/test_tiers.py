@@ -1,4 +1,4 @@
-"""The one list of stages: what may change a probability, and what may not."""
+"""The tiers: what may change a probability, and what may not."""
 
 import math
 from dataclasses import replace
@@ -11,31 +11,35 @@ from PIL import Image, ImageDraw, ImageFont
 import upright
 from model_build.evaluation.trials import camera_exif
 from tests.support import encode, turned
-from upright.analysis.evidence import Evidence
+from upright.analysis.answer import build_result
+from upright.analysis.evidence import PageEvidence, RegionEvidence
+from upright.analysis.posterior import Posterior
 from upright.analysis.scene import view_scene
+from upright.analysis.tiers import Tiers
 from upright.model import runtime
-from upright.model.card import FaceStage, SceneStage
+from upright.model.card import FaceTier
 from upright.options import FixOptions, Options
 from upright.photo.orientation import Orientation
 
+EVEN = 1, 1, 1, 1
 NOISE = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8)
 
 
-def with_stages(analyzer, *stages):
-    card = analyzer.card.model_copy(update={"stages": list(stages)})
+def with_tiers(analyzer, *tiers):
+    card = analyzer.card.model_copy(update={"tiers": list(tiers)})
     return upright.Analyzer(replace(analyzer.model, card=card))
 
 
 def first_view(analyzer):
-    return next(stage for stage in analyzer.card.stages if stage.kind == "scene")
+    return next(tier for tier in analyzer.card.tiers if tier.kind == "scene")
 
 
 def as_sure_as(confidence, analyzer, photo):
-    """An analyzer of one stage, weighted so that it is about that sure of `photo`."""
+    """An analyzer of one tier, weighted so that it is about that sure of `photo`."""
     first = first_view(analyzer)
 
     def weighted(weight):
-        return with_stages(analyzer, first.model_copy(update={"weights": {first.name: [weight]}}))
+        return with_tiers(analyzer, first.model_copy(update={"weights": {first.name: [weight]}}))
 
     shares = np.array(list(weighted(1).analyze(photo, faces=False).probabilities.values()))
     return weighted(
@@ -93,9 +97,9 @@ def test_networks_are_opened_when_first_needed(monkeypatch, pagoda):
     assert sorted(map(len, opened)) == sorted(map(len, networks.values()))
 
 
-def test_a_thorough_stage_runs_only_at_that_effort(analyzer):
+def test_a_thorough_tier_runs_only_at_that_effort(analyzer):
     first = first_view(analyzer)
-    two = with_stages(analyzer, first, FaceStage(effort="thorough"))
+    two = with_tiers(analyzer, first, FaceTier(thresholds={"thorough": 0.99}))
     for effort, searched in {"fast": False, "thorough": True}.items():
         seconds = two.analyze_timed(NOISE, Options(faces=False, effort=effort))[1]
         assert ("faces" in seconds) == searched
@@ -139,15 +143,53 @@ def test_a_prior_is_a_share_or_auto(analyzer, prior):
         analyzer.analyze(NOISE, prior_upright=prior)
 
 
-def test_a_face_that_nothing_backs_leaves_the_verdict_open():
-    weights = {"view": [1.0], "faces": [2.0, 0.0, 0.0]}
-    view = SceneStage(name="view", network="scene.onnx", side=128, weights=weights)
-    for scene_lead, still_open in {0.5: True, 2.5: False}.items():
-        evidence = Evidence()
-        evidence.add(view, [[0, scene_lead, 0, 0]])
-        evidence.add(FaceStage(weights=weights), [[0, 5, 0, 0]] * 3)
-        assert evidence.posterior[1] == pytest.approx(1 / (1 + 3 * math.exp(-10 - scene_lead)))
-        assert (evidence.doubt > 0.01) == still_open
+@pytest.mark.parametrize(("scene_lead", "settled"), [(0.5, False), (2.5, True)])
+def test_a_face_that_nothing_supports_does_not_settle_the_verdict(scene_lead, settled):
+    evidence = RegionEvidence(support={"scene": [0, scene_lead, 0, 0], "faces": [0, 10, 0, 0]})
+    posterior = Posterior(evidence, EVEN)
+    assert posterior.probabilities[1] == pytest.approx(1 / (1 + 3 * math.exp(-10 - scene_lead)))
+    assert posterior.is_settled(0.99) == settled
+
+
+def test_a_strong_prior_does_not_spare_a_photo_the_first_tier(analyzer, pagoda):
+    result = analyzer.analyze(turned(pagoda, 180), prior_upright=0.99, effort="fast", faces=False)
+    assert result.probabilities["180"] > 0.5
+
+
+def test_each_tier_runs_at_most_once(analyzer, monkeypatch):
+    ran, score = [], Tiers.score
+    monkeypatch.setattr(
+        Tiers, "score", lambda self, tier, *rest: ran.append(tier.name) or score(self, tier, *rest)
+    )
+    sign = Image.new("L", (400, 300), 255)
+    ImageDraw.Draw(sign).text((110, 100), "SOS", 0, ImageFont.load_default(90))
+    analyzer.analyze(sign, effort="thorough", min_confidence=1)
+    assert ran[0] == "text"
+    assert sorted(ran) == sorted({tier.name for tier in analyzer.card.tiers})
+
+
+def test_stored_evidence_gives_the_same_answer_and_takes_any_prior(analyzer, portrait):
+    photo, options = encode(turned(portrait, 90)), Options()
+    (page,) = analyzer.examine(photo, options)
+    page = PageEvidence.model_validate_json(page.model_dump_json())
+    result = build_result([page], options, analyzer.model_id)
+    assert result == analyzer.analyze(photo)
+    assert not analyzer.needs_more_evidence(page, options, EVEN)
+
+    prior = np.array([1, 1e-4, 1e-4, 1e-4])
+    expected = prior * list(result.probabilities.values())
+    doubted = build_result([page], options, analyzer.model_id, prior.tolist())
+    assert list(doubted.probabilities.values()) == pytest.approx(expected / expected.sum())
+    assert analyzer.needs_more_evidence(page, options, prior.tolist())
+    (page,) = analyzer.examine(photo, options, prior.tolist())
+    assert not analyzer.needs_more_evidence(page, options, prior.tolist())
+
+
+@pytest.mark.parametrize("chosen", [0, 180])
+def test_upright_box_follows_a_chosen_rotation(analyzer, portrait, chosen):
+    fixed = analyzer.fix(encode(turned(portrait, 90)), rotate_clockwise=chosen, faces=True)
+    (before,), (after,) = fixed.result.faces, analyzer.analyze(fixed.data).faces
+    assert before.upright_box.model_dump() == pytest.approx(after.box.model_dump(), abs=10)
 
 
 def test_a_clear_page_and_a_clear_scene_each_take_one_network(analyzer, pagoda):

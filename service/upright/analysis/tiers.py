@@ -1,0 +1,112 @@
+"""Gathers evidence about a region tier by tier, cheapest first, until its rotation is settled.
+
+Serving and calibration both run `Tiers.gather`.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from upright.analysis.evidence import ZEROS, Kind, RegionEvidence, Row
+from upright.analysis.posterior import Posterior
+from upright.analysis.region import Region
+from upright.analysis.scene import view_scene
+from upright.faces.finder import FaceFinder, Search, by_turn, min_face_size
+from upright.model.card import FaceTier, SceneTier, TextTier, Tier
+from upright.model.folder import Model
+from upright.model.runtime import Network
+from upright.options import Effort, Options
+from upright.photo.orientation import Orientation
+from upright.text.reader import Reader
+from upright.text.strokes import StrokeMap
+
+Scores = Sequence[Row]
+"""What one tier says of a region: one or more rows, or none if it has nothing to say."""
+
+
+def should_run(tier: Tier, posterior: Posterior, options: Options) -> bool:
+    threshold = tier.thresholds.get(options.effort)
+    return threshold is not None and not posterior.is_settled(
+        max(threshold, options.min_confidence)
+    )
+
+
+class Tiers:
+    def __init__(self, model: Model) -> None:
+        self.card, self._face_networks = model.card, model.face_networks
+        self.networks = {name: Network(onnx) for name, onnx in model.networks.items()}
+        self.finder = FaceFinder(model, self.networks)
+
+    def open_networks(self, effort: Effort) -> None:
+        used = {t.network for t in self.card.tiers if t.kind != "faces" and effort in t.thresholds}
+        for name in used | self._face_networks:
+            self.networks[name].open()
+
+    def gather(
+        self, region: Region, tiers: Sequence[Tier], options: Options, prior: Row
+    ) -> RegionEvidence:
+        """Run each of `tiers` at most once. The prior decides only how many of them are needed."""
+        ordered = sorted(tiers, key=lambda tier: not _goes_first(tier, region))
+        scores: dict[str, tuple[Kind, Scores]] = {}
+        posterior, used = Posterior(RegionEvidence(), prior), 0
+        for index, tier in enumerate(ordered):
+            if should_run(tier, posterior, options):
+                used = index + 1
+                if rows := self.score(tier, region, posterior, options):
+                    scores[tier.name] = tier.kind, rows
+                    posterior = Posterior(_weighted(scores, tier.weights), prior)
+        unused = [tier.name for tier in ordered[used:]]
+        return posterior.evidence.model_copy(
+            update={"corners": region.corners, "unused_tiers": unused}
+        )
+
+    def score(self, tier: Tier, region: Region, so_far: Posterior, options: Options) -> Scores:
+        match tier:
+            case SceneTier():
+                scores = self._scene(tier, region, so_far)
+            case FaceTier():
+                scores = self._faces(tier, region, options)
+            case TextTier():
+                scores = self._text(tier, region, options.effort)
+        region.stopwatch.lap("faces" if tier.kind == "faces" else tier.network.partition(".")[0])
+        return scores
+
+    def _scene(self, tier: SceneTier, region: Region, so_far: Posterior) -> Scores:
+        guided = tier.start == "best_guess"
+        start = so_far.best_guess() if guided else region.thumbnail.brightest_side
+        shown = Orientation((start + tier.quarters) % 4).then(Orientation(mirrored=tier.mirrored))
+        return [view_scene(self.networks[tier.network], region.pixels(), tier.side, shown).tolist()]
+
+    def _faces(self, tier: FaceTier, region: Region, options: Options) -> Scores:
+        asked = options.min_face_size if options.evidence == "faces" else None
+        smallest = max(min_face_size(*region.size, asked), tier.smallest * max(region.size))
+        rotations = frozenset(range(0, 4, 4 // options.turns))
+        search = Search(smallest, rotations, rotations if tier.faint else frozenset())
+        scores: Scores = by_turn(region.faces(self.finder, search)).tolist()
+        return scores
+
+    def _text(self, tier: TextTier, region: Region, effort: Effort) -> Scores:
+        strokes = StrokeMap(region)
+        if strokes.ink_share() < tier.min_ink.get(effort, 0):
+            return []
+        scores = Reader(self.networks[tier.network]).read(strokes)
+        return [scores.tolist()] if scores.any() else []
+
+
+def _goes_first(tier: Tier, region: Region) -> bool:
+    """A picture that looks like paper is read first, since a clear page needs nothing else."""
+    return tier.kind == "text" and region.thumbnail.plain_share >= tier.first_if_plain
+
+
+def _weighted(
+    scores: Mapping[str, tuple[Kind, Scores]], weights: Mapping[str, list[float]]
+) -> RegionEvidence:
+    """All rotations share the weights, so that only a prior can favour one of them."""
+    support: dict[Kind, list[float]] = {}
+    best_faces = ZEROS
+    for name, (kind, rows) in scores.items():
+        total = support.setdefault(kind, list(ZEROS))
+        for weight, row in zip(weights.get(name, ()), rows, strict=False):
+            for quarters in range(4):
+                total[quarters] += weight * row[quarters]
+        if kind == "faces":
+            best_faces = rows[-1]
+    return RegionEvidence(support=support, best_faces=list(best_faces))

@@ -1,1 +1,0 @@
-from upright.jit import kernel as kernel

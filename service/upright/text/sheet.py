@@ -1,1 +1,0 @@
-from upright.text.strokes import StrokeMap as Sheet  # noqa: F401
