@@ -1,5 +1,6 @@
 # Each target makes the environment that it needs. Only Python 3.11+ and make are assumed.
 PYTHON ?= python3
+EXTRAS ?= heic,pdf
 INSTALL = -m pip install --quiet -c constraints.txt
 DEPENDENCIES = pyproject.toml constraints.txt
 
@@ -30,7 +31,7 @@ bench: .venv/.networks
 	$(PYTHON) -m venv .venv
 
 .venv/.serve: $(DEPENDENCIES) | .venv/pyvenv.cfg
-	.venv/bin/python $(INSTALL) -e .
+	.venv/bin/python $(INSTALL) -e ".[$(EXTRAS)]"
 	touch $@
 
 .venv/.test: $(DEPENDENCIES) | .venv/pyvenv.cfg

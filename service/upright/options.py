@@ -16,14 +16,14 @@ MIN_CONFIDENCE = 0.96
 """The default for reporting a verdict."""
 
 MIN_CONFIDENCE_TO_WRITE = 0.985
-"""The default for turning a photo, where a mistake costs more."""
+"""The default for rotating a photo, where a mistake costs more."""
 
 
 def _whole_number(value: object) -> object:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
-def _turns(value: object) -> object:
+def _degrees(value: object) -> object:
     """Degrees, or a list of them, as a query or a flag spells it: 90,0,180."""
     if isinstance(value, str) and "," in value:
         return [_whole_number(part.strip()) for part in value.split(",")]
@@ -42,29 +42,8 @@ _PRIOR = (
 )
 
 
-class Options(BaseModel):
+class BaseOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    faces: bool = Field(True, description="False: the verdict only, which is quicker.")
-    evidence: Literal["all", "faces"] = Field("all", description="faces: decide from faces alone.")
-    turns: Annotated[Literal[2, 4], BeforeValidator(_whole_number)] = Field(
-        4, description="2: only right side up against upside down."
-    )
-    effort: Effort = Field("fast", description=_EFFORT)
-    prior_upright: Prior = Field(None, description=_PRIOR)
-    min_confidence: float = Field(
-        MIN_CONFIDENCE, ge=0, le=1, description="Below it the verdict is undecided."
-    )
-    min_face_probability: float = Field(
-        0.5, ge=0, le=1, description="Faces below it are not listed."
-    )
-    min_face_size: int | None = Field(
-        None,
-        ge=1,
-        le=1_000_000,
-        description="Smallest face width looked for, in pixels of the full picture. "
-        "By default 24, or 1/40 of the longer side if that is more; at thorough, 16 or 1/60.",
-    )
 
     @classmethod
     def parse(cls, values: dict[str, Any], checked: Self | None = None) -> Self:
@@ -86,23 +65,52 @@ class Options(BaseModel):
             raise BadOption("; ".join(causes)) from None
 
 
-class FixOptions(Options):
+class Options(BaseOptions):
+    faces: bool = Field(True, description="False: the verdict only, which is quicker.")
+    evidence: Literal["all", "faces"] = Field("all", description="faces: decide from faces alone.")
+    turns: Annotated[Literal[2, 4], BeforeValidator(_whole_number)] = Field(
+        4, description="2: only right side up against upside down."
+    )
+    effort: Effort = Field("fast", description=_EFFORT)
+    prior_upright: Prior = Field(None, description=_PRIOR)
+    min_confidence: float = Field(
+        MIN_CONFIDENCE, ge=0, le=1, description="Below it the verdict is undecided."
+    )
+    min_face_probability: float = Field(
+        0.5, ge=0, le=1, description="Faces below it are not listed."
+    )
+    min_face_size: int | None = Field(
+        None,
+        ge=1,
+        le=1_000_000,
+        description="Smallest face width looked for, in pixels of the full picture. "
+        "By default 24, or 1/40 of the longer side if that is more; at thorough, 16 or 1/60.",
+    )
+    skew: bool = Field(False, description="True: measure by how much the writing leans.")
+
+
+class WritingOptions(Options):
+    """The cautious defaults of every call that returns a file."""
+
     faces: bool = Field(False, description="True: list the faces too, which is slower.")
     effort: Effort = Field("thorough", description=_EFFORT)
     prior_upright: Prior = Field("auto", description=_PRIOR)
     min_confidence: float = Field(
-        MIN_CONFIDENCE_TO_WRITE, ge=0, le=1, description="Below it the photo is not turned."
+        MIN_CONFIDENCE_TO_WRITE, ge=0, le=1, description="Below it the photo is not rotated."
     )
-    rotate_clockwise: Annotated[Degrees | tuple[Degrees, ...], BeforeValidator(_turns)] | None = (
+
+
+class FixOptions(WritingOptions):
+    rotate_clockwise: Annotated[Degrees | tuple[Degrees, ...], BeforeValidator(_degrees)] | None = (
         Field(
             None,
-            description="Turn the picture, as displayed, by this much whatever the verdict. "
-            "A list, such as 90,0,180, gives each page its own turn.",
+            description="Rotate the picture, as displayed, by this much whatever the verdict. "
+            "A list, such as 90,0,180, gives each page its own rotation.",
         )
     )
     mode: Mode = Field(
         "lossless",
-        description="pixels: turn the pixels, for consumers that ignore tags. "
+        description="pixels: rotate the pixels, for consumers that ignore tags. "
         "JPEG, AVIF and HEIC are then compressed again.",
     )
 
@@ -115,3 +123,23 @@ class FixOptions(Options):
                 "Give one for all pages, or one for each."
             )
         return (chosen,) * page_count if isinstance(chosen, int) else chosen
+
+
+class NormalizeOptions(WritingOptions):
+    faces: bool = Field(True, description="False: no list of faces, which is quicker.")
+    effort: Effort = Field("fast", description=_EFFORT)
+    format: Literal["jpeg", "webp", "png", "avif"] = Field("jpeg", description="Of the new file.")
+    max_side: int = Field(
+        2048, ge=1, le=16383, description="The longer side is reduced to this, and never enlarged."
+    )
+    quality: int | None = Field(
+        None, ge=1, le=100, description="By default 85 for JPEG, 80 for WebP and 60 for AVIF."
+    )
+    rotate_clockwise: Annotated[Degrees, BeforeValidator(_whole_number)] | None = Field(
+        None, description="Rotate the picture, as displayed, by this much whatever the verdict."
+    )
+    page: int = Field(1, ge=1, description="The page of a PDF or a TIFF, counted from 1.")
+
+
+class SplitOptions(WritingOptions):
+    """The options of `split`. They apply to each print."""

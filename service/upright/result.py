@@ -16,6 +16,7 @@ Reason = Literal[
     "weak_evidence",
     "conflicting_evidence",
     "several_pictures",
+    "blank",
 ]
 Method = Literal["unchanged", "tag", "lossless", "reencoded"]
 DEGREES: tuple[Degrees, ...] = (0, 90, 180, 270)
@@ -73,7 +74,9 @@ class ImageInfo(_Frozen):
     exif_orientation: int
 
 
-class Result(_Frozen):
+class Judgement(_Frozen):
+    """Which way is up, for a picture or for one print on it."""
+
     verdict: Verdict
     rotate_clockwise: Degrees | None = Field(
         description="Degrees that put the photo right. Null when undecided."
@@ -82,8 +85,26 @@ class Result(_Frozen):
     probabilities: dict[str, float] = Field(
         description="Calibrated posterior for each value of `rotate_clockwise`."
     )
+
+
+class Print(Judgement):
+    corners: list[Point] = Field(
+        description="Four, clockwise from the print's top left as it lies in the displayed scan."
+    )
+    skew: float = Field(description="Degrees by which it leans clockwise, from -45 to 45.")
+
+
+class Result(Judgement):
     reason: Reason = Field(description="What settled the verdict, or why nothing did.")
     faces: list[Face] | None = Field(description="Most probable first. Null when not asked for.")
+    prints: list[Print] | None = Field(
+        None, description="For a scan of prints or an album page, each print in reading order."
+    )
+    skew: float | None = Field(
+        None,
+        description="Degrees by which the writing leans clockwise once the page is upright. "
+        "Null without the option `skew`, or without lines of writing.",
+    )
     image: ImageInfo
     model: str = Field(description="A content hash of the model.")
     pages: list["Result"] | None = Field(
@@ -100,6 +121,36 @@ class Fixed:
     result: Result
     """The analysis of the photo as it came in."""
     rotate_clockwise: Degrees
-    """The turn that was applied: to the first page, if there are several."""
+    """The rotation that was applied: to the first page, if there are several."""
     dropped: tuple[str, ...] = ()
     """What the corrected file no longer holds, such as "motion video"."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One print, cut out of a scan and set straight; or a whole picture that is no such scan."""
+
+    data: bytes = field(repr=False)
+    media_type: str
+    corners: list[Point]
+    """Where it lay in the displayed scan, clockwise from its top left."""
+    result: Result
+    """The answer for it as it lay. `data` is rotated by its `rotate_clockwise`, if it has one."""
+    page: int = 1
+    """The page of a PDF or a TIFF on which it lay, counted from 1."""
+    doubtful: bool = False
+    """Whether the outlines on its page should be checked by eye."""
+
+
+@dataclass(frozen=True)
+class Normalized:
+    data: bytes = field(repr=False)
+    media_type: str
+    width: int
+    height: int
+    faces: list[Face] | None
+    """Boxes and landmarks in the frame of `data`."""
+    rotate_clockwise: Degrees
+    """The rotation that was applied to the picture as it was displayed."""
+    result: Result
+    """The analysis of the photo as it came in."""

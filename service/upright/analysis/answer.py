@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from upright.analysis.evidence import PageEvidence, Row
 from upright.analysis.posterior import Posterior, disagree, pooled, prior_for
 from upright.faces.finder import ASKEW
-from upright.options import FixOptions, Options
+from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.orientation import Orientation, Rectangle
 from upright.result import DEGREES, Landmarks, Reason, Result, Verdict
 
@@ -22,6 +22,8 @@ def build_result(
     chosen: Sequence[int | None] = [None] * len(pages)
     if isinstance(options, FixOptions):
         chosen = options.chosen_degrees(len(pages)) or chosen
+    elif isinstance(options, NormalizeOptions):
+        chosen = [options.rotate_clockwise] * len(pages)
     results = [
         _page_result(page, options, model_id, prior_for(options, page.from_camera, prior), degrees)
         for page, degrees in zip(pages, chosen, strict=True)
