@@ -2,8 +2,8 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# "[heic]" adds HEIC, whose decoder is under the GPL, "[pdf]" adds PDF, and "[heic,pdf]" both.
-ARG EXTRAS=""
+# The HEIC decoder is under the GPL. "[pdf]" leaves it out, and "" leaves out PDF too.
+ARG EXTRAS="[heic,pdf]"
 RUN python3 -m venv /opt/upright
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
@@ -15,12 +15,15 @@ RUN /opt/upright/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS}" 
 
 FROM ${BASE}
 COPY --from=build /opt/upright /opt/upright
+# For the command's cache. A volume mounted here inherits the mode, so any user can write to it.
+RUN install -d -m 1777 /cache
 # Several workers share their metrics through TMPDIR, and /dev/shm stays writable under --read-only.
 ENV PATH=/opt/upright/bin:$PATH \
     TMPDIR=/dev/shm \
     UPRIGHT_HOST=0.0.0.0 \
     UPRIGHT_PORT=8000 \
-    UPRIGHT_PORTABLE_KERNELS=1
+    UPRIGHT_PORTABLE_KERNELS=1 \
+    XDG_CACHE_HOME=/cache
 USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=60s \

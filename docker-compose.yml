@@ -11,7 +11,11 @@ x-locked-down: &locked-down
 services:
   upright:
     <<: *locked-down
-    build: .
+    build: &build
+      context: .
+      args:
+        EXTRAS: "[${UPRIGHT_EXTRAS:-heic,pdf}]" # "pdf" leaves out the HEIC decoder, which is GPL.
+    mem_limit: ${UPRIGHT_MEMORY:-2GB} # For each replica, which budgets its work to fit.
     environment:
       - UPRIGHT_API_KEY
       - UPRIGHT_CORS_ORIGINS
@@ -26,6 +30,7 @@ services:
     command: [-g, "daemon off;"]
     volumes: ["./service/deploy:/etc/upright:ro"]
     shm_size: 1gb # Holds the uploads in flight.
+    mem_limit: 1280mb
     ports: ["${UPRIGHT_PUBLISH:-127.0.0.1:8000}:8080"]
     depends_on:
       upright:

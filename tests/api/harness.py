@@ -52,8 +52,8 @@ def mounted():
 
 
 @contextmanager
-def proxy(*replica_urls):
-    """Only the addresses, the paths and the wait for headers differ from what is shipped."""
+def proxy(*replica_urls, read_timeout=120):
+    """Only the addresses, the paths and the timeouts differ from what is shipped."""
     port = free_port()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -64,11 +64,17 @@ def proxy(*replica_urls):
             "/dev/shm/": f"{folder}/",
             "/dev/stdout": f"{folder}/access.log",
             "client_header_timeout 10s": "client_header_timeout 1s",
+            "proxy_read_timeout 120s": f"proxy_read_timeout {read_timeout * 1000:.0f}ms",
+            "upstream_timeout 60s": f"upstream_timeout {read_timeout * 500:.0f}ms",
         }.items():
             assert shipped in text
             text = text.replace(shipped, here)
         (folder / "nginx.conf").write_text(text)
-        servers = (f"server {url.removeprefix('http://')};" for url in replica_urls)
+        line = CONFIGURATION.with_name("replicas.conf").read_text().splitlines()[-1]
+        line = line.replace(" resolve", "")
+        servers = (
+            line.replace("upright:8000", httpx.URL(url).netloc.decode()) for url in replica_urls
+        )
         (folder / "replicas.conf").write_text("\n".join(servers))
         options = ["-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
         process = subprocess.Popen([NGINX, *options])

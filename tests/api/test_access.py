@@ -4,6 +4,7 @@ from pathlib import Path
 import httpx
 import pytest
 from fastapi import FastAPI
+from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from tests.api.harness import ORIGIN, Direct, answer_on, begin_post, problem
@@ -73,6 +74,20 @@ async def test_mounted_under_a_prefix_it_is_guarded_and_works(analyzer, photo, p
     schema = await client.get(f"{prefix}/openapi.json")
     (server,) = schema.json()["servers"]
     assert schema.url.join(server["url"]) == httpx.URL(f"http://test{prefix}/")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("mount", ["", "/photos"])
+@pytest.mark.parametrize("sent_prefix", ["", "/api"])
+async def test_under_a_root_path_the_prefix_may_be_stripped(analyzer, mount, sent_prefix):
+    app = create_app(Settings(api_key="sesame"), analyzer)
+    if mount:
+        app = Starlette(routes=[Mount(mount, app)])
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app, root_path="/api"))
+    base = f"http://test{sent_prefix}{mount}"
+    for path in ("/", "/page/icon.svg", "/docs", "/docs/swagger-ui.css"):
+        assert (await client.get(base + path)).status_code == 200
+    assert problem(await client.get(f"{base}/v1/model")) == (401, "unauthorized")
 
 
 def test_schema_declares_the_key_only_when_there_is_one(guarded, client):

@@ -4,6 +4,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
@@ -84,6 +85,34 @@ def test_nginx_s_own_refusals_are_problems(photo):
             for refusal in (response, too_large):
                 assert refusal.headers["access-control-allow-origin"] == "*"
                 assert "Retry-After" in refusal.headers["access-control-expose-headers"]
+
+
+def test_request_that_times_out_is_not_repeated_and_both_replicas_stay_in_service():
+    slow_requests, finished = [], threading.Event()
+
+    class Replica(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path == "/slow":
+                slow_requests.append(self.server.server_port)
+                finished.wait(30)
+                return
+            self.send_response(200)
+            self.send_header("Replica", self.server.server_port)
+            self.end_headers()
+
+    with ExitStack() as stack:
+        ports = set()
+        for _ in range(2):
+            replica = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Replica))
+            threading.Thread(target=replica.serve_forever, args=(0.01,)).start()
+            stack.callback(replica.shutdown)
+            ports.add(replica.server_port)
+        stack.callback(finished.set)
+        urls = [f"http://127.0.0.1:{port}" for port in ports]
+        client = stack.enter_context(proxy(*urls, read_timeout=1))
+        assert problem(client.get("/slow")) == (504, "timed_out")
+        assert len(slow_requests) == 1
+        assert {int(client.get("/").headers["replica"]) for _ in range(6)} == ports
 
 
 def test_key_is_checked_before_an_upload_is_buffered(guarded, photo):

@@ -4,17 +4,15 @@ from functools import partial
 from time import perf_counter
 
 from upright.analysis.analyzer import Analyzer
-from upright.api.admission.scheduler import Job, JobSize, memory_for_pdf_process
+from upright.api.admission.scheduler import MEDIUM_MEMORY, Job, JobSize, memory_for_pdf_process
 from upright.api.metrics import Metrics
 from upright.api.preview import PreviewOptions, preview
-from upright.api.settings import MIB
 from upright.options import FixOptions, Options
 from upright.photo.decode import Limits, Photo, open_photo
 from upright.photo.format import format_of
 from upright.result import Fixed, Result
 
 _SMALL_PIXELS = 2_500_000
-_MEDIUM_MEMORY = 128 * MIB
 _MEDIUM_PAGES = 4
 
 
@@ -57,7 +55,7 @@ class Jobs:
 
 def _size(photo: Photo, memory: int, encodes: bool = False) -> JobSize:
     """Time grows roughly with memory, but pages and encoding take longer than that suggests."""
-    if memory > _MEDIUM_MEMORY or photo.page_count > _MEDIUM_PAGES:
+    if memory > MEDIUM_MEMORY or photo.page_count > _MEDIUM_PAGES:
         return JobSize.LARGE
     if encodes or photo.has_pages or photo.width * photo.height > _SMALL_PIXELS:
         return JobSize.MEDIUM

@@ -24,6 +24,13 @@ def route_of(scope: Scope) -> str:
     return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
 
 
+def _restore_prefix(scope: Scope) -> None:
+    """Mounts expect `path` to start with `root_path`, which a proxy may have stripped from it."""
+    root = scope.get("root_path", "")
+    if not f"{scope['path']}/".startswith(f"{root}/"):
+        scope["path"] = scope.get("app_root_path", root) + scope["path"]
+
+
 class Observe:
     def __init__(self, app: ASGIApp, metrics: Metrics, routes: frozenset[str]) -> None:
         self._app, self._metrics, self._routes = app, metrics, routes
@@ -32,6 +39,7 @@ class Observe:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = perf_counter()
+        _restore_prefix(scope)
         offered = Headers(scope=scope).get("x-request-id", "")
         identifier = offered if _PLAIN_ID.fullmatch(offered) else secrets.token_hex(8)
         request_id.set(identifier)

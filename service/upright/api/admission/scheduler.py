@@ -15,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
+from itertools import islice
 from time import perf_counter
 from typing import Generic, TypeVar
 
@@ -28,6 +29,8 @@ from upright.errors import TooMuchMemory
 from upright.photo.format import is_pdf
 
 T = TypeVar("T")
+MEDIUM_MEMORY = 160 * MIB
+"""The most that a medium job takes. It covers a 12 MP JPEG that is analysed or normalized."""
 
 
 class JobSize(IntEnum):
@@ -88,14 +91,14 @@ def _lower_priority() -> None:
 
 class Scheduler:
     def __init__(self, threads: int, memory: int, metrics: Metrics) -> None:
-        self.threads = threads
+        self.threads, self._memory = threads, memory
+        self._medium_reserve = max(memory // 8, min(memory // 3, MEDIUM_MEMORY))
         self._lanes = [
             _Lane(memory // 8, ThreadPoolExecutor(threads, "upright")),
-            _Lane(memory // 8, ThreadPoolExecutor(threads, "upright")),
+            _Lane(self._medium_reserve, ThreadPoolExecutor(threads, "upright")),
             _Lane(0, ThreadPoolExecutor(threads, "upright", _lower_priority)),
         ]
         self._openers = [ThreadPoolExecutor(threads, "upright") for _ in ("small", "large")]
-        self._shared = memory - sum(lane.reserve for lane in self._lanes)
         self._depth = metrics.queue_depth
         self._waits = metrics.stages.labels("queue")
 
@@ -130,18 +133,24 @@ class Scheduler:
 
     def _lane_for(self, job: Job[T]) -> _Lane:
         """A job that outgrows its lane's reserve moves up, or it would hold up those behind it."""
-        if job.memory > self._shared:
+        if job.memory > (most := self._memory * 3 // 4):
             raise TooMuchMemory(
                 f"This work needs about {job.memory // MIB:,} MiB of memory, and the service has "
-                f"{self._shared // MIB:,} MiB for one photo. Send a smaller copy, or give the "
+                f"{most // MIB:,} MiB for one photo. Send a smaller copy, or give the "
                 "service more (UPRIGHT_MEMORY, UPRIGHT_DECODE_MEMORY)."
             )
-        fitting = (lane for lane in self._lanes[job.size :] if job.memory <= lane.reserve)
-        return next(fitting, self._lanes[-1])
+        small, medium, large = self._lanes
+        if job.size == JobSize.SMALL and job.memory <= small.reserve:
+            return small
+        return medium if job.size != JobSize.LARGE and job.memory <= self._medium_reserve else large
 
     def _start_what_fits(self) -> None:
         """Larger jobs get the shared memory first, or smaller ones would starve them."""
-        free = self._shared - sum(lane.borrowed() for lane in self._lanes)
+        small, medium, large = self._lanes
+        # The medium reserve shrinks only for a single job that could not run beside it.
+        largest = max([0, *large.running, *(memory for memory, _ in islice(large.waiting, 1))])
+        medium.reserve = min(self._medium_reserve, self._memory - small.reserve - largest)
+        free = max(0, self._memory - sum(lane.reserve + lane.borrowed() for lane in self._lanes))
         for lane in reversed(self._lanes):
             while lane.waiting and len(lane.running) < self.threads:
                 memory, ready = lane.waiting[0]
