@@ -1,6 +1,7 @@
 """Ways to watch the service and to hold it still."""
 
 import asyncio
+import email
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from upright.api.settings import Settings
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 CONFIGURATION = Path(__file__).parents[2] / "service/deploy/nginx.conf"
+FORM = "multipart/form-data"
 ORIGIN = "https://album.example"
 
 
@@ -207,3 +209,9 @@ def problem(response):
 
 def log_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def form_parts(response):
+    """The parts of a response that is a form, by the standard library's parser."""
+    head = f"Content-Type: {response.headers['content-type']}\r\n\r\n".encode()
+    return email.message_from_bytes(head + response.content).get_payload()

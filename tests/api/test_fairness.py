@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
-from tests.api.harness import direct, problem, until
+from tests.api.harness import HeldAnalyzer, direct, problem, until
 from tests.support import encode
 from upright.api.admission import capacity
-from upright.api.settings import MIB
+from upright.api.admission.memory import Budgets
+from upright.api.settings import MIB, Settings
 
 pytestmark = pytest.mark.anyio
 MEDIUM_WIDTH, LARGE_WIDTH = 2000, 2001
@@ -127,7 +128,7 @@ async def test_small_work_passes_large_work_that_runs_or_waits(held, photo, medi
         assert await statuses(posts) == [200] * 6
 
 
-@pytest.mark.parametrize(("memory", "at_once"), [("500MiB", 1), ("800MiB", 2), ("9GiB", 3)])
+@pytest.mark.parametrize(("memory", "at_once"), [("500MiB", 1), ("900MiB", 2), ("9GiB", 3)])
 async def test_as_many_photos_run_together_as_fit(held, large, memory, at_once):
     async with direct(held, threads=3, decode_memory=memory) as client:
         posts = [post(client, large) for _ in range(4)]
@@ -147,6 +148,36 @@ async def test_small_work_cannot_starve_large_work_of_memory(held, photo, large)
         await client.reaches("queue_depth", 2)
         held.released.set()
         assert await statuses(posts) == [200] * 5
+
+
+async def test_at_1_gb_a_phone_s_jpeg_passes_large_work(analyzer, portrait):
+    held, jpeg = HeldAnalyzer(analyzer), encode(portrait.resize((4032, 3024), 0), quality=30)
+    held.least_width, wide = 5000, encode(portrait.resize((5000, 100)))
+    estimate = analyzer.memory_needed
+    held.memory_needed = lambda p, options: 200 * MIB if p.width == 5000 else estimate(p, options)
+    held.fix = analyzer.fix
+    budgets = Budgets.of(Settings(memory="1GB"), in_use=350_000_000)
+    async with direct(held, threads=1, decode_memory=budgets.decode) as client:
+        posts = [post(client, wide) for _ in range(2)]
+        await client.reaches("queue_depth", 1)
+        for route in ("analyze", "fix", "preview"):
+            assert await statuses([client.begin(len(jpeg), jpeg, f"/v1/{route}")]) == [200]
+        held.released.set()
+        assert await statuses(posts) == [200] * 2
+
+
+async def test_the_largest_job_allowed_runs_once_the_medium_reserve_is_free(held, medium, large):
+    held.memory_needed = lambda photo, _: (300 if photo.width == LARGE_WIDTH else 100) * MIB
+    async with direct(held, threads=2, decode_memory="400MiB") as client:
+        posts = [post(client, medium)]
+        await until(lambda: held.calls)
+        posts.append(post(client, large))
+        await client.reaches("queue_depth", 1)
+        posts.append(post(client, medium))
+        await client.reaches("queue_depth", 2)
+        held.released.set()
+        assert await statuses(posts) == [200] * 3
+        assert held.calls == [MEDIUM_WIDTH, LARGE_WIDTH, MEDIUM_WIDTH]
 
 
 async def test_overload_is_refused_before_the_body_while_health_answers(held, photo):

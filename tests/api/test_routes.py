@@ -1,4 +1,3 @@
-import email
 import io
 import json
 import re
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from tests.api.harness import problem
+from tests.api.harness import form_parts, problem
 from tests.support import encode, turned
 from upright.result import Result
 
@@ -103,8 +102,7 @@ def test_fix_rotates_the_photo_and_says_how(client, portrait, photo):
 def test_fix_gives_a_form_that_standard_parsers_read(client, analyzer, photo):
     accept = {"accept": "multipart/form-data"}
     response = client.post("/v1/fix?faces=true", content=photo, headers=accept)
-    head = f"Content-Type: {response.headers['content-type']}\r\n\r\n".encode()
-    answer, file = email.message_from_bytes(head + response.content).get_payload()
+    answer, file = form_parts(response)
     fixed = analyzer.fix(photo, faces=True)
     assert Result(**json.loads(answer.get_payload())["result"]) == fixed.result
     assert (file.get_content_type(), file.get_payload(decode=True)) == ("image/jpeg", fixed.data)
@@ -141,6 +139,7 @@ def test_a_pdf_comes_back_as_one(client, portrait):
     pdf = encode(turned(portrait, 90), "PDF", resolution=300)
     response = client.post("/v1/fix?rotate_clockwise=90", content=pdf)
     assert response.headers["content-type"] == "application/pdf"
+    assert response.headers["content-disposition"] == 'attachment; filename="fixed.pdf"'
     assert json.loads(response.headers["upright-result"])["pages"] is None
     (page,) = client.post("/v1/analyze", content=response.content).json()["pages"]
     assert page["verdict"] == "right_side_up"

@@ -1,7 +1,6 @@
 """Assembles the application: Observe, then CORS, then the Gate, then the routes."""
 
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
@@ -16,6 +15,7 @@ from upright.analysis.analyzer import Analyzer
 from upright.api import download, openapi
 from upright.api.admission.capacity import Capacity
 from upright.api.admission.gate import Gate
+from upright.api.admission.interruption import Shutdown
 from upright.api.admission.memory import Budgets
 from upright.api.admission.scheduler import Scheduler
 from upright.api.jobs import Jobs
@@ -28,7 +28,7 @@ from upright.api.settings import Settings
 from upright.model.card import Card
 
 
-def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
+def create_app(settings: Settings, analyzer: Analyzer, shutdown: Shutdown | None = None) -> ASGIApp:
     """The service around an analyzer that is already warm."""
     metrics, budgets = Metrics(), Budgets.of(settings)
     app = FastAPI(
@@ -45,12 +45,13 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     scheduler = Scheduler(settings.threads_per_worker, budgets.decode, metrics)
-    add_photo_routes(app, Jobs(analyzer, settings.limits, metrics), scheduler, metrics)
+    jobs = Jobs(analyzer, settings.limits, metrics, shutdown or Shutdown())
+    add_photo_routes(app, jobs, scheduler, metrics)
     _add_service_routes(app, analyzer.card, metrics)
     _add_reference(app)
     add_page(app)
-    if settings.api_key:
-        _declare_key(app)
+    generate, has_key = app.openapi, settings.api_key is not None
+    app.openapi = lambda: openapi.completed(generate(), has_key)  # type: ignore[method-assign]
 
     app.add_middleware(Gate, settings, Capacity(settings.max_requests, budgets.upload, metrics))
     if settings.cors_origins:
@@ -59,7 +60,12 @@ def create_app(settings: Settings, analyzer: Analyzer) -> ASGIApp:
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-API-Key", "X-Request-ID"],
-            expose_headers=[*download.HEADERS, "Retry-After", "X-Request-ID"],
+            expose_headers=[
+                *download.FIX_HEADERS,
+                "Content-Disposition",
+                "Retry-After",
+                "X-Request-ID",
+            ],
         )
     paths = frozenset(route.path for route in app.routes if isinstance(route, APIRoute))
     app.add_middleware(Observe, metrics, paths)
@@ -111,15 +117,3 @@ def _add_reference(app: FastAPI) -> None:
         )
 
     app.mount("/docs", StaticFiles(packages=[("fastapi_offline", "static")]))
-
-
-def _declare_key(app: FastAPI) -> None:
-    generate = app.openapi
-
-    def with_key() -> dict[str, Any]:
-        schema = generate()
-        schema["components"]["securitySchemes"] = openapi.SECURITY_SCHEMES
-        schema["security"] = [{name: []} for name in openapi.SECURITY_SCHEMES]
-        return schema
-
-    app.openapi = with_key  # type: ignore[method-assign]

@@ -1,66 +1,101 @@
-"""The response that carries a corrected photo."""
+"""The responses that carry files.
+
+Proxies limit the size of headers, and the lists of faces and pages have no limit. So the whole
+answer goes only to a client that accepts a form, as a field beside the file.
+"""
 
 import json
 import secrets
+from collections.abc import Mapping, Sequence
 
-from pydantic import TypeAdapter
-from starlette.datastructures import Headers
+from pydantic import BaseModel
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from upright.api.admission.gate import transfer_of
+from upright.api.schemas import FixAnswer
 from upright.photo.format import format_of
 from upright.result import Fixed
 
-HEADERS = {
+FORM = "multipart/form-data"
+_VERDICT_HEADERS = {
     "Upright-Verdict": "The verdict on the photo as it was sent.",
     "Upright-Rotate-Clockwise": "The rotation that was applied, in degrees.",
     "Upright-Confidence": "The confidence of the verdict.",
+    "Upright-Result": "The answer as compact JSON, with its lists null.",
+}
+FIX_HEADERS = _VERDICT_HEADERS | {
     "Upright-Method": "`unchanged`, `tag`, `lossless` or `reencoded`.",
     "Upright-Dropped": "What the corrected file no longer holds, as a JSON array.",
-    "Upright-Result": "The answer as compact JSON, with `faces` and `pages` null.",
 }
-FORM = "multipart/form-data"
-_FIXED = TypeAdapter(Fixed)
 
 
 class Download(Response):
-    """Proxies limit the size of headers, and the lists of faces and pages have no limit.
+    """A body that counts against the memory for transfers until the client has read it."""
 
-    So the whole answer goes only to a client that accepts a form, as a field beside the photo.
-    """
-
-    def __init__(self, fixed: Fixed, request_headers: Headers) -> None:
-        result = fixed.result
-        values = (
-            result.verdict,
-            str(fixed.rotate_clockwise),
-            str(result.confidence),
-            fixed.method,
-            json.dumps(fixed.dropped),
-            result.model_copy(update={"faces": None, "pages": None}).model_dump_json(),
-        )
-        media_type = format_of(fixed.data).media_type
-        self._parts = [fixed.data]
-        if FORM in request_headers.get("accept", ""):
-            self._parts, media_type = _form(fixed, media_type)
-        length = sum(map(len, self._parts))
-        headers = dict(zip(HEADERS, values, strict=True))
-        super().__init__(None, 200, {**headers, "Content-Length": str(length)}, media_type)
+    def __init__(
+        self, parts: Sequence[bytes], media_type: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self._parts = parts
+        length = {"Content-Length": str(sum(map(len, parts)))}
+        super().__init__(None, 200, {**(headers or {}), **length}, media_type)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         await transfer_of(scope).send_body(send, self._parts)
 
 
-def _form(fixed: Fixed, media_type: str) -> tuple[list[bytes], str]:
-    """The pieces of a form with the fields `answer` and `file`, and its media type."""
-    boundary = secrets.token_hex(16)
-    field = f"--{boundary}\r\nContent-Disposition: form-data; name="
-    answer = _FIXED.dump_json(fixed, exclude={"data"}).decode()
-    head = (
-        f'{field}"answer"\r\nContent-Type: application/json\r\n\r\n{answer}\r\n'
-        f'{field}"file"; filename="fixed"\r\nContent-Type: {media_type}\r\n\r\n'
+def of_fixed(fixed: Fixed, request: Request) -> Download:
+    values = *_verdict_values(fixed), fixed.method, json.dumps(fixed.dropped)
+    headers = dict(zip(FIX_HEADERS, values, strict=True))
+    answer = FixAnswer.model_validate(fixed)
+    return _one_file("fixed", fixed.data, answer, headers, request)
+
+
+def _verdict_values(made: Fixed) -> tuple[str, ...]:
+    result = made.result
+    short = result.model_copy(update=dict.fromkeys(("faces", "pages", "prints")))
+    return (
+        result.verdict,
+        str(made.rotate_clockwise),
+        str(result.confidence),
+        short.model_dump_json(),
     )
-    parts = [head.encode(), fixed.data, f"\r\n--{boundary}--\r\n".encode()]
-    return parts, f"{FORM}; boundary={boundary}"
+
+
+def _one_file(
+    stem: str, data: bytes, answer: BaseModel, headers: dict[str, str], request: Request
+) -> Download:
+    name = _file_name(stem, data)
+    if _accepts_form(request):
+        return Download(*_form(answer, "file", {name: data}), headers)
+    return Download([data], format_of(data).media_type, headers | _attachment(name))
+
+
+def _accepts_form(request: Request) -> bool:
+    return FORM in request.headers.get("accept", "")
+
+
+def _file_name(stem: str, data: bytes) -> str:
+    return stem + format_of(data).suffixes[0]
+
+
+def _attachment(name: str) -> dict[str, str]:
+    """Without this header, /docs offers no download."""
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _form(answer: BaseModel, field: str, files: Mapping[str, bytes]) -> tuple[list[bytes], str]:
+    """The pieces of a form with `answer` and then the files, and its media type."""
+    boundary = secrets.token_hex(16)
+
+    def part(name: str, media_type: str, content: bytes) -> list[bytes]:
+        disposition = f"Content-Disposition: form-data; name={name}"
+        head = f"--{boundary}\r\n{disposition}\r\nContent-Type: {media_type}\r\n\r\n"
+        return [head.encode(), content, b"\r\n"]
+
+    pieces = part('"answer"', "application/json", answer.model_dump_json().encode())
+    for name, data in files.items():
+        pieces += part(f'"{field}"; filename="{name}"', format_of(data).media_type, data)
+    return [*pieces, f"--{boundary}--\r\n".encode()], f"{FORM}; boundary={boundary}"

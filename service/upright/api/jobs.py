@@ -1,10 +1,14 @@
 """Opens an uploaded photo by its header, and says what the work on it will take."""
 
+from collections.abc import Callable
 from functools import partial
 from time import perf_counter
+from typing import TypeVar
 
 from upright.analysis.analyzer import Analyzer
+from upright.api.admission.interruption import Shutdown, interruptible
 from upright.api.admission.scheduler import MEDIUM_MEMORY, Job, JobSize, memory_for_pdf_process
+from upright.api.admission.transfer import Departure
 from upright.api.metrics import Metrics
 from upright.api.preview import PreviewOptions, preview
 from upright.options import FixOptions, Options
@@ -12,23 +16,28 @@ from upright.photo.decode import Limits, Photo, open_photo
 from upright.photo.format import format_of
 from upright.result import Fixed, Result
 
+T = TypeVar("T")
 _SMALL_PIXELS = 2_500_000
 _MEDIUM_PAGES = 4
 
 
 class Jobs:
-    def __init__(self, analyzer: Analyzer, limits: Limits, metrics: Metrics) -> None:
-        self._analyzer = analyzer
-        self._limits = limits
-        self._metrics = metrics
+    def __init__(
+        self, analyzer: Analyzer, limits: Limits, metrics: Metrics, shutdown: Shutdown
+    ) -> None:
+        self._analyzer, self._limits = analyzer, limits
+        self._metrics, self._shutdown = metrics, shutdown
 
-    def analyze(self, data: bytes, options: Options) -> Job[Result]:
-        photo = open_photo(data, self._limits)
+    def plan(self, work: Callable[[Photo], Job[T]], departure: Departure, data: bytes) -> Job[T]:
+        """Read the file's header. `work` is one of the methods below, with its options bound."""
+        return work(interruptible(open_photo(data, self._limits), departure, self._shutdown))
+
+    def analyze(self, photo: Photo, options: Options) -> Job[Result]:
         memory = self._analyzer.memory_needed(photo, options)
         return Job(partial(self._analyze, photo, options), memory, _size(photo, memory))
 
-    def fix(self, data: bytes, options: FixOptions) -> Job[Fixed]:
-        photo = open_photo(data, self._limits)
+    def fix(self, photo: Photo, options: FixOptions) -> Job[Fixed]:
+        data = photo.data or b""
         memory, kind = self._analyzer.memory_needed(photo, options), format_of(data)
         encodes = not kind.has_orientation_tag or options.mode == "pixels"
         if kind.is_document:  # A second process writes the file.
@@ -36,8 +45,8 @@ class Jobs:
         memory = max(memory, photo.memory_to_correct(options.mode)) + 2 * len(data)
         return Job(partial(self._fix, photo, options), memory, _size(photo, memory, encodes))
 
-    def preview(self, data: bytes, options: PreviewOptions) -> Job[bytes]:
-        page = open_photo(data, self._limits).page(options.page - 1)
+    def preview(self, photo: Photo, options: PreviewOptions) -> Job[bytes]:
+        page = photo.page(options.page - 1)
         memory = page.memory_needed(options.side)
         return Job(partial(preview, page, options.side), memory, _size(page, memory))
 

@@ -1,20 +1,24 @@
 """What each route takes and returns, as arguments for FastAPI's route decorators."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
 from starlette.responses import PlainTextResponse, Response
 
-from upright.api.download import FORM, HEADERS
+from upright.api.download import FIX_HEADERS, FORM
 from upright.api.preview import PreviewOptions
 from upright.api.problems import MEDIA_TYPE, Problem
-from upright.api.schemas import BatchEntry
+from upright.api.schemas import FORM_ANSWERS, BatchEntry, FixAnswer
 from upright.options import FixOptions, Options
+from upright.photo.format import FORMATS, JPEG
 from upright.result import Result
 
 Json = dict[str, Any]
 
-SECURITY_SCHEMES = {
+_REFERENCE = "#/components/schemas/{model}"
+_SECURITY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "apiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
 }
@@ -56,12 +60,25 @@ _ANSWER = {
 }
 
 
+def completed(document: Json, has_key: bool) -> Json:
+    """Add what FastAPI cannot find in the routes: the answers inside forms, and the key."""
+    _, answers = models_json_schema(
+        [(answer, "serialization") for answer in FORM_ANSWERS], ref_template=_REFERENCE
+    )
+    components = document["components"]
+    components["schemas"] = answers["$defs"] | components["schemas"]
+    if has_key:
+        components["securitySchemes"] = _SECURITY_SCHEMES
+        document["security"] = [{name: []} for name in _SECURITY_SCHEMES]
+    return document
+
+
 def _problem_example(status: int) -> Json:
     return Problem.new(status, *_PROBLEMS[status]).model_dump()
 
 
 def _problems(*statuses: int) -> dict[int, Json]:
-    schema = {"$ref": "#/components/schemas/Problem"}
+    schema = {"$ref": _REFERENCE.format(model="Problem")}
     return {
         status: {
             "description": _PROBLEMS[status][1],
@@ -95,9 +112,31 @@ def _as_text(schema: Json) -> Json:
     return {"type": "string", "pattern": f"^{one}(,{one})+$"}
 
 
-def _form(name: str, schema: Json) -> Json:
-    fields = {"type": "object", "properties": {name: schema}, "required": [name]}
-    return {"multipart/form-data": {"schema": fields}}
+def _form(fields: Json) -> Json:
+    return {FORM: {"schema": {"type": "object", "properties": fields, "required": list(fields)}}}
+
+
+def _binary(media_types: Iterable[str]) -> Json:
+    """Client generators return a body as bytes only if it lists application/octet-stream."""
+    return {name: {"schema": _BINARY} for name in ("application/octet-stream", *media_types)}
+
+
+def _download(
+    description: str,
+    media_types: Iterable[str],
+    answer: type[BaseModel],
+    files: Json,
+    headers: dict[str, str],
+) -> Json:
+    fields = {"answer": {"$ref": _REFERENCE.format(model=answer.__name__)}, **files}
+    return {
+        "description": f"{description} A request that accepts a form gets the whole answer too.",
+        "content": _binary(media_types) | _form(fields),
+        "headers": {
+            name: {"description": meaning, "required": True, "schema": {"type": "string"}}
+            for name, meaning in headers.items()
+        },
+    }
 
 
 def _operation(body: Json, options: type[BaseModel], success: Json, **more: Any) -> Json:
@@ -112,8 +151,7 @@ def _operation(body: Json, options: type[BaseModel], success: Json, **more: Any)
     }
 
 
-_ONE_PHOTO = {**_form("file", _BINARY), "application/octet-stream": {"schema": _BINARY}}
-_FIXED_FORM = {"type": "object", "properties": {"answer": {"type": "object"}, "file": _BINARY}}
+_ONE_PHOTO = _form({"file": _BINARY}) | _binary([])
 _BATCH_EXAMPLE = [
     {"filename": "scan.jpg", "result": _ANSWER},
     {"filename": "notes.txt", "error": _problem_example(415)},
@@ -126,7 +164,7 @@ ANALYZE = _operation(
     response_model=Result,
 )
 BATCH = _operation(
-    _form("files", {"type": "array", "items": _BINARY, "minItems": 1}),
+    _form({"files": {"type": "array", "items": _BINARY, "minItems": 1}}),
     Options,
     {"description": "The entries.", "content": {"application/json": {"example": _BATCH_EXAMPLE}}},
     response_model=list[BatchEntry],
@@ -134,25 +172,19 @@ BATCH = _operation(
 FIX = _operation(
     _ONE_PHOTO,
     FixOptions,
-    {
-        "description": "The photo, in its own format. If the request accepts a form, the photo is "
-        "its field `file`, and `answer` is JSON with the whole `result`.",
-        "content": {
-            "image/*": {"schema": _BINARY},
-            "application/pdf": {"schema": _BINARY},
-            FORM: {"schema": _FIXED_FORM},
-        },
-        "headers": {
-            name: {"description": meaning, "required": True, "schema": {"type": "string"}}
-            for name, meaning in HEADERS.items()
-        },
-    },
+    _download(
+        "The photo, in its own format.",
+        [each.media_type for each in FORMATS],
+        FixAnswer,
+        {"file": _BINARY},
+        FIX_HEADERS,
+    ),
     response_class=Response,
 )
 PREVIEW = _operation(
     _ONE_PHOTO,
     PreviewOptions,
-    {"description": "The preview.", "content": {"image/jpeg": {"schema": _BINARY}}},
+    {"description": "The preview.", "content": _binary([JPEG.media_type])},
     response_class=Response,
 )
 MODEL: Json = {"tags": ["service"], "responses": _problems(401)}

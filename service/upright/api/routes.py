@@ -5,17 +5,17 @@ serialise each answer twice. `openapi.py` declares what they take.
 """
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
 from fastapi import FastAPI, Request, Response
 from pydantic import TypeAdapter
 
-from upright.api import openapi
+from upright.api import download, openapi
 from upright.api.admission.gate import transfer_of
-from upright.api.admission.scheduler import JobSize, Plan, Scheduler
+from upright.api.admission.scheduler import Job, JobSize, Scheduler
 from upright.api.admission.transfer import Departure
-from upright.api.download import Download
 from upright.api.form import Part
 from upright.api.jobs import Jobs
 from upright.api.metrics import Metrics
@@ -24,6 +24,7 @@ from upright.api.problems import ClientGone, Problem
 from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess
 from upright.errors import BadOption
 from upright.options import FixOptions, Options
+from upright.photo.decode import Photo
 
 T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", Options, FixOptions, PreviewOptions)
@@ -31,11 +32,11 @@ _ENTRIES = TypeAdapter(list[BatchEntry])
 
 
 def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Metrics) -> None:
-    async def one_photo(request: Request, plan: Plan[T]) -> T:
+    async def one_photo(request: Request, work: Callable[[Photo], Job[T]]) -> T:
         transfer = transfer_of(request.scope)
         data = await transfer.read_photo()
         with transfer.watching() as departure:
-            job = await scheduler.plan(plan, data, departure)
+            job = await scheduler.plan(partial(jobs.plan, work, departure), data, departure)
             if job.size != JobSize.SMALL:
                 transfer.mark_large()
             return await scheduler.run(job, departure)
@@ -49,7 +50,7 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
     @app.post("/v1/analyze/batch", **openapi.BATCH)
     async def analyze_batch(request: Request) -> Response:
         """Analyse several photos. There is one entry per file, in order, even if some fail."""
-        plan = partial(jobs.analyze, options=_options(request, Options))
+        work = partial(jobs.analyze, options=_options(request, Options))
         transfer = transfer_of(request.scope)
         parts = await transfer.read_batch()
         transfer.mark_large()
@@ -58,6 +59,7 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
         async def entry(part: Part, departure: Departure) -> BatchEntry:
             try:
                 async with slots:
+                    plan = partial(jobs.plan, work, departure)
                     job = await scheduler.plan(plan, part.content.getvalue(), departure)
                     result = await scheduler.run(job, departure)
             except Exception as error:
@@ -76,14 +78,14 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
     @app.post("/v1/fix", **openapi.FIX)
     async def fix(request: Request) -> Response:
         """Return the photo, corrected. An upright or undecided one comes back byte for byte."""
-        plan = partial(jobs.fix, options=_options(request, FixOptions))
-        return Download(await one_photo(request, plan), request.headers)
+        work = partial(jobs.fix, options=_options(request, FixOptions))
+        return download.of_fixed(await one_photo(request, work), request)
 
     @app.post("/v1/preview", **openapi.PREVIEW)
     async def preview(request: Request) -> Response:
         """Return a small JPEG of the photo as displayed, for formats that browsers cannot show."""
-        plan = partial(jobs.preview, options=_options(request, PreviewOptions))
-        return Response(await one_photo(request, plan), media_type="image/jpeg")
+        work = partial(jobs.preview, options=_options(request, PreviewOptions))
+        return Response(await one_photo(request, work), media_type="image/jpeg")
 
 
 def _options(request: Request, kind: type[OptionsT]) -> OptionsT:

@@ -9,9 +9,11 @@ import signal
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psutil
 import uvicorn
@@ -23,6 +25,7 @@ from upright.api.metrics import SHARED_FOLDER_VARIABLE
 from upright.api.settings import Settings
 from upright.errors import UprightError
 
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 _STARTUP_FAILURE = 3
 """The exit status at which uvicorn stops, instead of starting the worker again."""
 
@@ -56,7 +59,7 @@ def serve(
     )
     if settings.workers == 1:
         # Uvicorn raises the signal again once it has drained. That is a clean exit.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: sys.exit(0))
         run()
         return
@@ -78,6 +81,7 @@ def load_worker() -> ASGIApp:
     import cv2
 
     from upright.analysis.analyzer import Analyzer
+    from upright.api.admission.interruption import Shutdown
     from upright.api.admission.memory import release_free_pages, unmap_large_blocks
     from upright.api.app import create_app
 
@@ -95,9 +99,22 @@ def load_worker() -> ASGIApp:
     logger.info("Warming up; a first start also compiles the kernels", extra={"fields": fields})
     analyzer.warm_up()
     release_free_pages()
-    app = create_app(settings, analyzer)
+    shutdown = Shutdown()
+    app = create_app(settings, analyzer, shutdown)
+    _also_on_stop(shutdown.begin)
     gc.freeze()  # Later collections, which stop every thread, then skip all that is loaded.
     return app
+
+
+def _also_on_stop(action: Callable[[], None]) -> None:
+    """Chain `action` before uvicorn's handlers. ASGI tells an app only once requests have ended."""
+
+    def handle(previous: Any, *arguments: object) -> None:
+        action()
+        previous(*arguments)
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, partial(handle, signal.getsignal(number)))
 
 
 def _forget_dead_workers(shared: Path) -> None:

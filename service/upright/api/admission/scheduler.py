@@ -62,10 +62,6 @@ class Job(Generic[T]):
                 release_free_pages()
 
 
-Plan = Callable[[bytes], Job[T]]
-"""Reads a file's header, and says what the work on it will take."""
-
-
 @dataclass
 class _Lane:
     reserve: int
@@ -102,7 +98,9 @@ class Scheduler:
         self._depth = metrics.queue_depth
         self._waits = metrics.stages.labels("queue")
 
-    async def plan(self, plan: Plan[T], data: bytes, departure: Departure) -> Job[T]:
+    async def plan(
+        self, plan: Callable[[bytes], Job[T]], data: bytes, departure: Departure
+    ) -> Job[T]:
         """Read the header off the event loop, where a small file never waits for a large one."""
         if is_pdf(data):  # Opening one starts a process, and so is a job itself.
             opening = Job(partial(plan, data), memory_for_pdf_process(data), JobSize.MEDIUM)
