@@ -1,0 +1,1 @@
+"""Makes pictures for the web: upright, resized, in sRGB, and without metadata."""

@@ -1,0 +1,50 @@
+"""A photo's pixels as a browser should show them: resized, rotated and in sRGB."""
+
+import math
+from dataclasses import replace
+
+import cv2
+from PIL import Image
+
+from upright.photo.decode import Photo
+from upright.photo.orientation import Orientation
+from upright.photo.raster import as_image
+from upright.photo.transpose import transpose_image
+from upright.publish.colour import to_srgb
+from upright.publish.encode import ENCODERS, Encoder
+
+
+def render(photo: Photo, max_side: int, degrees: int = 0) -> Image.Image:
+    """The photo as displayed, rotated clockwise by `degrees`, and at most `max_side` long.
+
+    The image is L, LA, RGB or RGBA, and carries no metadata. It is resized first, so that the
+    other steps have fewer pixels to work on.
+    """
+    stored = Photo(replace(photo.stored, tag=1), photo.file_format)
+    size = _fitted_size(stored, max_side)
+    samples = stored.samples(max_side)
+    if samples.shape[2:] in ((), (3,)):
+        image = Image.fromarray(cv2.resize(samples, size, interpolation=cv2.INTER_AREA))
+    else:  # Pillow is slower, but weights colours by their alpha, which prevents dark fringes.
+        image = as_image(samples, stored.is_cmyk).resize(size, Image.Resampling.HAMMING)
+    transform = Orientation.from_exif(photo.exif_orientation).then(Orientation.clockwise(degrees))
+    return transpose_image(to_srgb(image, photo.metadata), transform)
+
+
+def preview(photo: Photo, max_side: int) -> bytes:
+    """A JPEG of the photo as displayed, for formats that browsers cannot show."""
+    return ENCODERS["jpeg"].encode(render(photo, max_side))
+
+
+def memory_to_render(photo: Photo, max_side: int, encoder: Encoder, meanwhile: int = 0) -> int:
+    """An upper estimate, in bytes. `meanwhile` is for other work between decoding and resizing."""
+    # A decode is reduced by a power of two, of at most 8, that leaves at least `max_side`.
+    decoded = max(math.prod(_fitted_size(photo, 2 * max_side)), photo.width * photo.height // 64)
+    held = decoded * (4 if photo.stored.is_plain else 16)
+    output = math.prod(_fitted_size(photo, max_side)) * encoder.bytes_per_pixel
+    return held + max(meanwhile, photo.memory_needed(1) + output)
+
+
+def _fitted_size(photo: Photo, max_side: int) -> tuple[int, int]:
+    scale = min(1, max_side / max(photo.width, photo.height))
+    return max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
