@@ -1,4 +1,4 @@
-"""Faces found, by whom and how they lie, with landmarks and roll: beside YuNet.
+"""Measures recall by group and pose, and the errors of landmarks and roll, beside YuNet.
 
 python -m benchmarks.faces [--model DIR] [--only fddb|groups|rotated|cut|landmarks]
 """
@@ -29,7 +29,7 @@ from upright.photo.decode import open_photo
 from upright.photo.orientation import Orientation
 from upright.photo.resample import resize, to_rgb
 
-Lister = Callable[[Pixels], Floats]
+FaceLister = Callable[[Pixels], Floats]
 """Gives N x 15: a box, the roll in degrees, and x and y of five landmarks."""
 _EFFORTS: tuple[Effort, ...] = "fast", "thorough"
 _CMU = peers.DATA / "cmu_mit"
@@ -45,12 +45,12 @@ def _ours(analyzer: Analyzer, effort: Effort, pixels: Pixels) -> Floats:
     return np.reshape(np.array(rows, float), (-1, 15))
 
 
-def _peer(network: YuNet, turns: int, pixels: Pixels) -> Floats:
-    """At full size. Its roll is that of the line of its eyes."""
+def _peer(network: YuNet, rotations: int, pixels: Pixels) -> Floats:
+    """Runs YuNet at full size. Its roll is that of the line of its eyes."""
     rows = []
-    for turn in map(Orientation, range(turns)):
-        shown = to_rgb(np.ascontiguousarray(turn.apply(pixels)))
-        back = partial(turn.inverse().box, width=shown.shape[1], height=shown.shape[0])
+    for orientation in map(Orientation, range(rotations)):
+        shown = to_rgb(np.ascontiguousarray(orientation.apply(pixels)))
+        back = partial(orientation.inverse().box, width=shown.shape[1], height=shown.shape[0])
         for x, y, w, h, _, *marks in network.detect(shown, _PEER_SCORE).tolist():
             points = np.array([back((u, v, 0, 0))[:2] for u, v in np.reshape(marks, (5, 2))])
             rows.append([*back((x, y, w, h)), _eye_line(points), *points.ravel()])
@@ -75,11 +75,11 @@ def fddb(model: Model, photos: list[Example]) -> None:
         probabilities, true = metrics.faces([trial for trial in trials if trial.needed == 0])
         stated, actual, shares = metrics.reliability(probabilities, true)
         gaps.append(f"{abs(stated - actual)[shares * len(true) >= _FULL_BIN].max():.2f}")
-    _row("FDDB, found at the worst turn", *cells)
+    _row("FDDB, found at the worst rotation", *cells)
     _row(f"FDDB, worst error of a probability bin of {_FULL_BIN} or more", *gaps[:2], "")
 
 
-def groups(listers: list[Lister]) -> None:
+def groups(listers: list[FaceLister]) -> None:
     """Each crop is 32 px, in the middle of a grey square of 320."""
     for folder in sorted((peers.GATHERED / "groups").iterdir()):
         crops = [
@@ -105,8 +105,8 @@ def _nearest(rows: Floats, points: Floats) -> Floats | None:
     return rows[away.argmin()] if away.min(initial=np.inf) < 0.4 else None
 
 
-def _matched(listers: list[Lister], *sets: str) -> list[tuple[Floats, list[Floats | None]]]:
-    """Each true face's points, and what each lister made of it."""
+def _matched(listers: list[FaceLister], *sets: str) -> list[tuple[Floats, list[Floats | None]]]:
+    """Each true face's points, and each detector's match for it."""
     faces = []
     for pixels, truth in _cmu(*sets):
         listed = [lister(pixels) for lister in listers]
@@ -114,19 +114,19 @@ def _matched(listers: list[Lister], *sets: str) -> list[tuple[Floats, list[Float
     return faces
 
 
-def rotated(listers: list[Lister]) -> None:
+def rotated(listers: list[FaceLister]) -> None:
     faces = _matched(listers, "rotated")
     shares = np.mean([[row is not None for row in rows] for _, rows in faces], axis=0)
     _row(f"CMU's {len(faces)} rotated faces", *(f"{share:.1%}" for share in shares))
     _pose("rotated", faces)
 
 
-def landmarks(listers: list[Lister]) -> None:
+def landmarks(listers: list[FaceLister]) -> None:
     _pose("upright", _matched(listers, "test", "newtest", "test-low"))
 
 
 def _pose(name: str, faces: list[tuple[Floats, list[Floats | None]]]) -> None:
-    """On the faces that all have found."""
+    """Prints the errors of landmarks and roll, on the faces that every detector has found."""
     errors, rolls = [], []
     for points, found in faces:
         if len(rows := np.array([row for row in found if row is not None])) == len(found):
@@ -139,21 +139,21 @@ def _pose(name: str, faces: list[tuple[Floats, list[Floats | None]]]) -> None:
     _row(f"Median error of roll, {label}", *(f"{e:.1f}°" for e in np.median(rolls, axis=0)))
 
 
-def cut(listers: list[Lister], photos: list[Example]) -> None:
-    """Each photo's largest face, cut at each side in rotation."""
+def cut(listers: list[FaceLister], photos: list[Example]) -> None:
+    """Each photo's largest face, cut by the frame at one of its four sides."""
     cases = []
     for index, example in enumerate(photos[::3]):
-        turn, pixels = Orientation(index % 4), open_photo(example.path).pixels(_FULL_SIZE)
+        orientation, pixels = Orientation(index % 4), open_photo(example.path).pixels(_FULL_SIZE)
         face = example.faces[example.faces[:, 2].argmax()].tolist()
-        x, y, w, h = turn.box(tuple(face), pixels.shape[1], pixels.shape[0])
+        x, y, w, h = orientation.box(tuple(face), pixels.shape[1], pixels.shape[0])
         edge = max(0, round(x + _OUTSIDE * w))
-        rest = turn.apply(pixels)[:, edge:]
-        box = turn.inverse().box((0, y, x + w - edge, h), rest.shape[1], rest.shape[0])
-        cases.append((np.ascontiguousarray(turn.inverse().apply(rest)), np.array([box])))
+        rest = orientation.apply(pixels)[:, edge:]
+        box = orientation.inverse().box((0, y, x + w - edge, h), rest.shape[1], rest.shape[0])
+        cases.append((np.ascontiguousarray(orientation.inverse().apply(rest)), np.array([box])))
     _found(f"{len(cases)} faces {_OUTSIDE:.0%} outside the frame", listers, cases)
 
 
-def _found(name: str, listers: list[Lister], cases: list[tuple[Pixels, Floats]]) -> None:
+def _found(name: str, listers: list[FaceLister], cases: list[tuple[Pixels, Floats]]) -> None:
     shares = (
         np.mean([best_overlap(face, lister(pixels)[:, :4]) >= FOUND_AT for pixels, face in cases])
         for lister in listers
@@ -169,13 +169,15 @@ def main() -> None:
     cv2.setNumThreads(0)
     model, network = load_model(arguments.model), YuNet(peers.YUNET)
     photos = load_corpus([peers.DATA / "fddb"], None, Steps(Path("build")))
-    ours: list[Lister] = [partial(_ours, Analyzer(model), effort) for effort in _EFFORTS]
-    peer: dict[int, Lister] = {turns: partial(_peer, network, turns) for turns in (1, 4)}
-    upright, any_turn = [*ours, peer[1]], [*ours, peer[4]]
+    ours: list[FaceLister] = [partial(_ours, Analyzer(model), effort) for effort in _EFFORTS]
+    peer: dict[int, FaceLister] = {
+        rotations: partial(_peer, network, rotations) for rotations in (1, 4)
+    }
+    upright, any_rotation = [*ours, peer[1]], [*ours, peer[4]]
     parts = {
         "fddb": partial(fddb, model, photos),
         "groups": partial(groups, upright),
-        "rotated": partial(rotated, any_turn),
+        "rotated": partial(rotated, any_rotation),
         "cut": partial(cut, upright, photos),
         "landmarks": partial(landmarks, upright),
     }

@@ -1,4 +1,4 @@
-"""Overlaps of boxes, each x, y, width, height."""
+"""Compares and matches boxes. Each argument is N x 4: x, y, width and height."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from upright.arrays import Flags, Floats, Ints
 
 FOUND_AT = 0.4
 """The intersection over union at which a face counts as found."""
-_BACKGROUND_BELOW = 0.25
+_BACKGROUND_BELOW, _IGNORED_FROM = 0.25, 0.3
 
 
 def overlaps(a: Floats, b: Floats) -> Floats:
@@ -22,9 +22,9 @@ def best_overlap(a: Floats, b: Floats) -> Floats:
     return best
 
 
-def is_background(boxes: Floats, turns: Ints, faces: Floats, doubtful: Floats) -> Flags:
-    """Which boxes hold no upright face. A face seen at the wrong turn is background."""
-    off_face = (best_overlap(boxes, faces) < _BACKGROUND_BELOW) | (turns != 0)
+def is_background(boxes: Floats, quarters: Ints, faces: Floats, doubtful: Floats) -> Flags:
+    """Which boxes hold no upright face. A face at any other rotation counts as background."""
+    off_face = (best_overlap(boxes, faces) < _BACKGROUND_BELOW) | (quarters != 0)
     background: Flags = off_face & (best_overlap(boxes, doubtful) < _BACKGROUND_BELOW)
     return background
 
@@ -43,4 +43,4 @@ def match(found: Floats, truth: Floats) -> Flags:
 def grade(found: Floats, faces: Floats, doubtful: Floats) -> tuple[Flags, Flags]:
     """Which of `found` are true, and which count at all: a false one on a doubtful box does not."""
     true = match(found, faces)
-    return true, true | (best_overlap(found, doubtful) < 0.3)
+    return true, true | (best_overlap(found, doubtful) < _IGNORED_FROM)

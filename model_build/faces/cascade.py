@@ -9,12 +9,12 @@ import numpy as np
 
 from model_build.data.annotations import BadData
 from model_build.data.corpus import Example
+from model_build.faces.augmentation import augment
 from model_build.faces.boxes import overlaps
 from model_build.faces.dimensions import Rule, choose_count
 from model_build.faces.layers import Projection, assemble, prune, ranked, whitened_pca
 from model_build.faces.svm import QuadraticSvm, fit_linear, fit_quadratic
 from model_build.faces.views import views
-from model_build.faces.wear import worn
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
 from upright.arrays import Flags, Floats, Ints, Pixels
@@ -25,11 +25,11 @@ from upright.model.folder import LAYERS
 from upright.model.svm_weights import SvmWeights
 
 _LINEAR_COST = 0.01
-_WEAR = 0.6
+_AUGMENTATION_STRENGTH = 0.6
 _BACKGROUND_WINDOWS = 150_000
-"""Sought at random for layer 1, and in each round of mining for layer 2."""
-_MINING_FLOOR = -1.0
-"""Background that scores lower is beyond the margin, and would teach nothing."""
+"""This many are drawn at random for layer 1, and mined in each round for layer 2."""
+_MINING_THRESHOLD = -1.0
+"""Background that scores lower is beyond the margin, and would not change the SVM."""
 _RANKING_ROWS, _RANKING_COST = 40_000, 450
 """Rows of each class, and C summed over all rows. A large C would favour features that overfit."""
 _NEIGHBOURS = np.array([(0, *step, 0) for step in product((-1, 0, 1), repeat=2)], np.int32)
@@ -51,8 +51,8 @@ def train_layers(
         best = _best_by_face(
             kind.describe(around["patches"]) @ linear[0] + linear[1], around["face"]
         )
-        floor = min(0.0, float(np.quantile(best, 1 - recipe.mining_keeps)))
-        return asdict(_second_layer(fitting, windows["faces"], linear, floor, recipe, steps))
+        threshold = min(0.0, float(np.quantile(best, 1 - recipe.mining_keeps)))
+        return asdict(_second_layer(fitting, windows["faces"], linear, threshold, recipe, steps))
 
     return SvmWeights(**steps.given(layer_settings(recipe)).run("layers", fit)), around
 
@@ -114,10 +114,10 @@ def _around_faces(examples: Sequence[Example], kind: type[Scanner]) -> Arrays:
     """The windows that frame each face well, in the nearest level."""
     patches, face, rng = [], [], np.random.default_rng(0)
     for view in views(examples, kind.window, "held-out faces", None):
-        for spot, box in zip(*view.face_spots(rng), strict=True):
-            spots = (spot + _NEIGHBOURS)[view.inside(spot + _NEIGHBOURS)]
-            overlap = overlaps(view.pyramid.boxes(spots), box[None])[:, 0]
-            patches.append(view.pyramid.patches(spots[overlap >= min(0.5, overlap.max())]))
+        for position, box in zip(*view.face_positions(rng), strict=True):
+            positions = (position + _NEIGHBOURS)[view.inside(position + _NEIGHBOURS)]
+            overlap = overlaps(view.pyramid.boxes(positions), box[None])[:, 0]
+            patches.append(view.pyramid.patches(positions[overlap >= min(0.5, overlap.max())]))
             face += [len(patches)] * len(patches[-1])
     if not patches:
         raise BadData("Every held-out face is too small to learn from.")
@@ -131,31 +131,33 @@ def _sample_windows(examples: Sequence[Example], kind: type[Scanner], recipe: Re
     each = min(200, 1 + _BACKGROUND_WINDOWS // len(chosen))
     faces, background = [], []
     for view in views(chosen, kind.window, "windows", rng):
-        faces.append(view.pyramid.patches(view.face_spots(rng)[0]))
-        spots = view.random_spots(each, rng)
-        background.append(view.pyramid.patches(spots[view.background(spots)]))
+        faces.append(view.pyramid.patches(view.face_positions(rng)[0]))
+        positions = view.random_positions(each, rng)
+        background.append(view.pyramid.patches(positions[view.background(positions)]))
     return {
-        name: worn(np.concatenate(patches), kind.window.face, _WEAR, rng)
+        name: augment(np.concatenate(patches), kind.window.face, _AUGMENTATION_STRENGTH, rng)
         for name, patches in {"faces": faces, "background": background}.items()
     }
 
 
 def _mine(
-    examples: Sequence[Example], layers: SvmWeights, floor: float, recipe: Recipe, round_: int
+    examples: Sequence[Example], layers: SvmWeights, threshold: float, recipe: Recipe, round_: int
 ) -> Arrays:
-    """Background that passes layer 1: any in round 0, and later what layer 2 likes best."""
+    """Mines background that passes layer 1: at random in round 0, then by layer 2's score."""
     rng = np.random.default_rng([recipe.seed, 2, round_])
     chosen = [examples[i] for i in rng.permutation(len(examples))[: recipe.mining_photos]]
     detector = Detector(SCANNERS[recipe.window_features](layers))
-    floors = np.tile((floor, _MINING_FLOOR), (4, 1))
+    both_thresholds = np.tile((threshold, _MINING_THRESHOLD), (4, 1))
     each = min(300, 1 + _BACKGROUND_WINDOWS // len(chosen))
     patches = []
     for view in views(chosen, detector.scanner.window, f"mining, round {round_}", rng):
         if round_:
-            spots = detector.candidates(view.pyramid, floors)[0]
+            positions = detector.candidates(view.pyramid, both_thresholds)[0]
         else:
-            spots = rng.permutation(detector.scanner.scan(view.pyramid, floors)[0])[: 2 * each]
-        patches.append(view.pyramid.patches(spots[view.background(spots)][:each]))
+            positions = rng.permutation(detector.scanner.scan(view.pyramid, both_thresholds)[0])[
+                : 2 * each
+            ]
+        patches.append(view.pyramid.patches(positions[view.background(positions)][:each]))
     return {"patches": np.concatenate(patches)}
 
 
@@ -163,7 +165,7 @@ def _second_layer(
     examples: Sequence[Example],
     faces: Pixels,
     linear: tuple[Floats, float],
-    floor: float,
+    threshold: float,
     recipe: Recipe,
     steps: Steps,
 ) -> SvmWeights:
@@ -172,23 +174,25 @@ def _second_layer(
     steps = steps.given(layer_settings(recipe))
 
     def passing(patches: Pixels) -> Floats:
-        """Those that pass layer 1; in a small set that it separates, the best hundred."""
+        """The features of the patches that pass layer 1, or of its best hundred at least."""
         x = describe(np.ascontiguousarray(patches))
         scores = x @ linear[0] + linear[1]
-        return x.compress((scores > floor) | (scores >= np.sort(scores)[-100:][0]), axis=0)
+        return x.compress((scores > threshold) | (scores >= np.sort(scores)[-100:][0]), axis=0)
 
     positives = typical = passing(np.concatenate([faces, faces[:, :, ::-1]]))
-    negatives = [passing(np.rot90(faces, turn, (1, 2))) for turn in (1, 2, 3)]
+    negatives = [passing(np.rot90(faces, quarters, (1, 2))) for quarters in (1, 2, 3)]
     projection = Projection(np.zeros(size, np.float32), np.zeros((size, 1), np.float32))
     svm = QuadraticSvm(np.zeros(2), 0)  # Passes everything, for round 0.
     for round_ in range(recipe.mining_rounds + 1):
-        mine = partial(_mine, examples, assemble(linear, projection, svm), floor, recipe, round_)
+        mine = partial(
+            _mine, examples, assemble(linear, projection, svm), threshold, recipe, round_
+        )
         negatives.append(describe(steps.run(f"mined-{round_}", mine)["patches"]))
         background = np.concatenate(negatives)
         if round_:
             scores = svm.decide(projection(positives))
             typical = positives[scores >= np.quantile(scores, recipe.outliers)]
-        if round_ < 2:  # Once more when the outliers and the hard background are known.
+        if round_ < 2:  # It is chosen again once outliers and hard negatives are known.
             projection = _best_features(typical, background, recipe.pca_features)
         z, labels = stack(projection(typical), projection(background))
         costs = recipe.cost * np.where(labels, recipe.face_weight, 1).astype(np.float32)

@@ -12,14 +12,14 @@ Rule = Literal["bound", "bic", "variance"]
 
 _COUNTS = 5, 10, 15, 18, 20, 22, 25, 30, 35, 40, 50, 60, 70, 80, 100, 120, 150, 200
 _BOUND_ROWS = 7000
-"""About as many as the memo trains on. Larger sets are thinned evenly."""
+"""The memo trains on about this many. Larger sets are thinned evenly."""
 _HARD_MARGIN = 1e4
 
 
-class Bound(NamedTuple):
+class ErrorBound(NamedTuple):
     features: int
     value: float
-    """Not divided by the number of rows, as in the memo's figure 5."""
+    """It is not divided by the number of rows, as in the memo's figure 5."""
     margin: float
     training_errors: int
 
@@ -40,7 +40,7 @@ def to_unit_range(z: Floats) -> Floats:
     return unit
 
 
-def error_bound(z: Floats, labels: Flags) -> Bound:
+def error_bound(z: Floats, labels: Flags) -> ErrorBound:
     """n (n + 3) W(alpha) for a second-degree SVM on `z` (Serre et al., eq. 7).
 
     Each feature is first brought to the range 0-1, which is what bounds R^2 by 2p.
@@ -49,10 +49,12 @@ def error_bound(z: Floats, labels: Flags) -> Bound:
     svm = fit_kernel(unit, labels, polynomial(2), _HARD_MARGIN)
     errors = int(np.sum((svm.decide(unit) > 0) != labels))
     size = z.shape[1]
-    return Bound(size, 2 * term_count(size) * svm.objective, (2 * svm.objective) ** -0.5, errors)
+    return ErrorBound(
+        size, 2 * term_count(size) * svm.objective, (2 * svm.objective) ** -0.5, errors
+    )
 
 
-def error_bounds(ranked: Floats, labels: Flags) -> list[Bound]:
+def error_bounds(ranked: Floats, labels: Flags) -> list[ErrorBound]:
     """The bound for ever fewer of the first features, until the rows cannot be separated."""
     rows, size = slice(None, None, 1 + len(ranked) // _BOUND_ROWS), ranked.shape[1]
     bounds = []

@@ -13,14 +13,14 @@ from scipy.optimize import brentq
 
 from upright.arrays import Flags, Floats
 
-Kernel = Callable[[Floats, Floats], Floats]
+KernelFunction = Callable[[Floats, Floats], Floats]
 
 _COLD_START = 500
 """With more rows than this, the search starts from the solution for half of them."""
 _TOLERANCE = 1e-6
 
 
-def polynomial(degree: int) -> Kernel:
+def polynomial(degree: int) -> KernelFunction:
     def kernel(a: Floats, b: Floats) -> Floats:
         power = base = a @ b.T + 1
         for _ in range(degree - 1):  # Several times as fast as `**`.
@@ -30,7 +30,7 @@ def polynomial(degree: int) -> Kernel:
     return kernel
 
 
-def radial(gamma: float) -> Kernel:
+def radial(gamma: float) -> KernelFunction:
     def kernel(a: Floats, b: Floats) -> Floats:
         exponent = a @ (2 * gamma * b.T)
         exponent -= gamma * np.square(a).sum(1)[:, None]
@@ -43,7 +43,7 @@ def radial(gamma: float) -> Kernel:
 
 @dataclass(frozen=True)
 class KernelSvm:
-    kernel: Kernel
+    kernel: KernelFunction
     vectors: Floats
     coefficients: Floats
     """alpha * y for each support vector."""
@@ -60,7 +60,7 @@ class KernelSvm:
         return float(abs(self.coefficients).sum() / 2)
 
 
-def fit_kernel(x: Floats, labels: Flags, kernel: Kernel, cost: float) -> KernelSvm:
+def fit_kernel(x: Floats, labels: Flags, kernel: KernelFunction, cost: float) -> KernelSvm:
     """Newton's method with an exact line search, which ends after finitely many steps."""
     x, signs = x.astype(float), np.where(labels, 1.0, -1.0)
     beta, bias = np.zeros(len(x)), 0.0
@@ -88,7 +88,7 @@ def fit_kernel(x: Floats, labels: Flags, kernel: Kernel, cost: float) -> KernelS
         started = True
 
 
-def _least_squares(x: Floats, signs: Floats, kernel: Kernel, cost: float) -> KernelSvm:
+def _least_squares(x: Floats, signs: Floats, kernel: KernelFunction, cost: float) -> KernelSvm:
     """The optimum if exactly these rows have slack."""
     gram = kernel(x, x)
     gram[np.diag_indices(len(x))] += 1 / (2 * cost)

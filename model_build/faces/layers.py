@@ -11,7 +11,7 @@ from upright.arrays import Flags, Floats, Ints
 from upright.model.svm_weights import SvmWeights
 
 _SHRINKAGE = 0.1
-"""Of the mean variance, added to each before whitening so that noise is not blown up."""
+"""This share of the mean variance is added to each before whitening, so that noise stays small."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def fit_pca(x: Floats) -> Projection:
 
 
 def whitened_pca(faces: Floats, background: Floats) -> Projection:
-    """The faces' principal components, in a space where the background varies alike every way.
+    """The faces' principal components, in a space where the background has unit covariance.
 
     The first and the last components are then those in which faces differ most from background.
     """
@@ -63,7 +63,7 @@ def prune(
     order: TermOrder,
     refit_cost: Floats | float | None,
 ) -> tuple[QuadraticSvm, Flags]:
-    """The SVM on its best `terms` terms, fitted again unless `refit_cost` is None; and which."""
+    """The SVM on its best `terms` terms, refitted unless `refit_cost` is None, and their mask."""
     kept = best_terms(rank_terms(svm, z, labels, order), terms)
     if refit_cost is None:
         return QuadraticSvm(svm.weights * kept, svm.bias), kept

@@ -18,13 +18,13 @@ _ROOT_2 = float(np.sqrt(2))
 
 def _solve(
     decide: Callable[[Floats], Floats],
-    pull_back: Callable[[Floats], Floats],
+    transpose: Callable[[Floats], Floats],
     scales: Floats,
     labels: Flags,
     costs: Floats | float,
     iterations: int,
 ) -> tuple[Floats, float]:
-    """Weights and bias for a linear map `decide` with transpose `pull_back`.
+    """Weights and bias for a linear map `decide` with its `transpose`.
 
     `scales` estimates each feature's size. It only conditions the search.
     """
@@ -35,8 +35,8 @@ def _solve(
     def objective(point: Floats) -> tuple[float, Floats]:
         weights, bias = (point * steps)[:-1], (point * steps)[-1]
         slack = np.maximum(0, 1 - signs * (decide(weights) + bias))
-        pull = -2 * costs * slack * signs
-        gradient = np.append(weights + pull_back(pull.astype(np.float32)), pull.sum())
+        residuals = -2 * costs * slack * signs
+        gradient = np.append(weights + transpose(residuals.astype(np.float32)), residuals.sum())
         return (weights @ weights / 2 + np.sum(costs * slack**2)) / total, gradient * steps / total
 
     options = {"maxiter": iterations, "ftol": 1e-9, "gtol": 1e-7}
@@ -53,7 +53,7 @@ def fit_linear(
     centred = (x - mean).astype(np.float32, copy=False)
     weights, bias = _solve(
         lambda w: centred @ w.astype(np.float32),
-        lambda pull: pull @ centred,
+        lambda residuals: residuals @ centred,
         centred[:: 1 + len(x) // 5000].std(0),
         labels,
         costs,
@@ -129,7 +129,7 @@ def fit_quadratic(
     sizes = np.sqrt(squares.T @ squares / len(squares))[np.triu_indices(x.shape[1] + 1)][:-1]
     weights, bias = _solve(
         lambda w: QuadraticSvm(w, 0).decide(x),
-        lambda pull: term_sums(x, pull) * mask,
+        lambda residuals: term_sums(x, residuals) * mask,
         sizes * _term_scales(x.shape[1]),
         labels,
         costs,

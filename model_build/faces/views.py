@@ -1,4 +1,4 @@
-"""Training windows, cut from the very pyramids that the service would scan."""
+"""Training windows, cut from the same pyramids that the service would scan."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH, Pyramid, Window
 from upright.photo.resample import to_grey
 
 DECODE_SIDE = 640
-_MOST_TILT = 24
+_MAX_TILT_DEGREES = 24
 FACES_PER_VIEW = 10
-"""Keeps crowds from outweighing everything else."""
+"""This keeps crowds from outweighing everything else."""
 
 
 @dataclass(frozen=True)
@@ -27,37 +27,47 @@ class View:
 
     pyramid: Pyramid
     faces: Floats
+    """N x 4 boxes, in pixels of the full photo."""
     doubtful: Floats
+    """Boxes that count neither as faces nor as background."""
 
-    def background(self, spots: Ints) -> Flags:
-        return is_background(self.pyramid.boxes(spots), spots[:, 3], self.faces, self.doubtful)
+    def background(self, positions: Ints) -> Flags:
+        return is_background(
+            self.pyramid.boxes(positions), positions[:, 3], self.faces, self.doubtful
+        )
 
-    def random_spots(self, count: int, rng: np.random.Generator) -> Ints:
+    def random_positions(self, count: int, rng: np.random.Generator) -> Ints:
         grids = self.pyramid.grids()
         levels = rng.choice(len(grids), count, p=grids.prod(1) / grids.prod(1).sum())
         columns = [levels, rng.integers(grids[levels]), rng.integers(4, size=count)]
         return np.column_stack(columns).astype(np.int32)
 
-    def face_spots(self, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    def face_positions(self, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """The nearest window to some of the faces that the pyramid covers, and their boxes."""
         window, table = self.pyramid.window, self.pyramid.table
         faces = rng.permutation(self.faces)
         scales = (table[:, 1:] - 2 * window.padding) / self.pyramid.size
-        too_large = np.log2(np.outer(faces[:, 2:].prod(1), scales.prod(1)) / window.face**2) / 2
-        levels, beyond = abs(too_large).argmin(1), np.maximum(-too_large[:, 0], too_large[:, -1])
+        octaves_too_large = (
+            np.log2(np.outer(faces[:, 2:].prod(1), scales.prod(1)) / window.face**2) / 2
+        )
+        levels, beyond = (
+            abs(octaves_too_large).argmin(1),
+            np.maximum(-octaves_too_large[:, 0], octaves_too_large[:, -1]),
+        )
         centres = (faces[:, :2] + faces[:, 2:] / 2) * scales[levels]
-        places = np.rint((centres + window.padding - window.patch / 2) / window.stride)[:, ::-1]
-        spots = np.column_stack([levels, places, np.zeros(len(faces))]).astype(np.int32)
-        usable = self.inside(spots) & (beyond < 0.55 / window.levels_per_octave)
-        return spots[usable][:FACES_PER_VIEW], faces[usable][:FACES_PER_VIEW]
+        cells = np.rint((centres + window.padding - window.patch / 2) / window.stride)[:, ::-1]
+        positions = np.column_stack([levels, cells, np.zeros(len(faces))]).astype(np.int32)
+        # Rounded sides space the levels unevenly, so only the pyramid's two ends limit the size.
+        usable = self.inside(positions) & (beyond < 0.55 / window.levels_per_octave)
+        return positions[usable][:FACES_PER_VIEW], faces[usable][:FACES_PER_VIEW]
 
-    def inside(self, spots: Ints) -> Flags:
-        grids = self.pyramid.grids()[spots[:, 0]]
-        return cast(Flags, ((spots[:, 1:3] >= 0) & (spots[:, 1:3] < grids)).all(1))
+    def inside(self, positions: Ints) -> Flags:
+        grids = self.pyramid.grids()[positions[:, 0]]
+        return cast(Flags, ((positions[:, 1:3] >= 0) & (positions[:, 1:3] < grids)).all(1))
 
-    def shifts(self, spots: Ints, faces: Floats) -> Floats:
+    def shifts(self, positions: Ints, faces: Floats) -> Floats:
         """What `Pyramid.boxes` needs to move each upright window onto its face."""
-        boxes = self.pyramid.boxes(spots)
+        boxes = self.pyramid.boxes(positions)
         moves = faces[:, :2] + faces[:, 2:] / 2 - boxes[:, :2] - boxes[:, 2:] / 2
         sizes = boxes[:, 2:] / (FACE_WIDTH, FACE_HEIGHT)
         return np.column_stack([moves / sizes, np.log(faces[:, 2:] / boxes[:, 2:])])
@@ -71,7 +81,7 @@ def mostly_people(examples: Sequence[Example]) -> list[Example]:
 def views(
     examples: Sequence[Example], window: Window, task: str, rng: np.random.Generator | None
 ) -> Iterator[View]:
-    """A view of each labelled photo: randomly varied, or without `rng` as the service sees it."""
+    """A view of each labelled photo, augmented at random unless `rng` is None."""
     examples = [example for example in examples if example.labelled]
     for index, photo in read_photos([example.path for example in examples], task, DECODE_SIDE):
         size = photo.width, photo.height
@@ -79,21 +89,21 @@ def views(
         faces, doubtful = examples[index].faces, examples[index].doubtful
         if rng is not None:
             min_face *= 2 ** rng.uniform(-0.4, 0.3)
-            grey, (faces, doubtful) = _varied(grey, size, [faces, doubtful], rng)
+            grey, (faces, doubtful) = _augmented(grey, size, [faces, doubtful], rng)
         pyramid = Pyramid(grey, window, size, min_face)
         if len(pyramid.table):
             yield View(pyramid, faces, doubtful)
 
 
-def _varied(
+def _augmented(
     grey: Pixels, size: tuple[int, int], boxes: list[Floats], rng: np.random.Generator
 ) -> tuple[Pixels, list[Floats]]:
-    """Perhaps mirrored or tilted, with the boxes moved to match."""
+    """Mirrors and tilts the picture at random, and moves the boxes to match."""
     move = np.eye(2)
     if rng.random() < 0.5:
         grey, move = cast(Pixels, cv2.flip(grey, 1)), np.diag([-1.0, 1.0])
     if rng.random() < 0.4:
-        degrees = rng.uniform(-_MOST_TILT, _MOST_TILT)
+        degrees = rng.uniform(-_MAX_TILT_DEGREES, _MAX_TILT_DEGREES)
         grey, move = (
             scans.skew(grey, degrees),
             cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] @ move,

@@ -1,4 +1,4 @@
-"""What the two face networks share: their layers, and how their background is drawn."""
+"""What the two face networks share: their layers, and hard negative sampling."""
 
 import numpy as np
 import torch
@@ -6,7 +6,7 @@ from torch import nn
 
 from upright.arrays import Ints
 
-_UNSEEN, _LEAST_ODDS = 0.3, 0.03
+_UNSEEN_WEIGHT, _MIN_WEIGHT = 0.3, 0.03
 _DRAWS_BETWEEN_SUMS = 100
 
 
@@ -19,17 +19,17 @@ def filters(network: nn.Module) -> list[torch.Tensor]:
     return [each.weight for each in network.modules() if isinstance(each, nn.Conv2d)]
 
 
-class HardBackground:
-    """Draws most often the patches that the network last took for faces."""
+class HardNegativeSampler:
+    """Samples a background patch more often the higher the network last scored it."""
 
     def __init__(self, count: int) -> None:
-        self._odds, self._draws = np.full(count, _UNSEEN), 0
+        self._weights, self._draws = np.full(count, _UNSEEN_WEIGHT), 0
 
     def draw(self, count: int, rng: np.random.Generator) -> Ints:
         if self._draws % _DRAWS_BETWEEN_SUMS == 0:
-            self._bounds = self._odds.cumsum()
+            self._bounds = self._weights.cumsum()
         self._draws += 1
         return self._bounds.searchsorted(rng.uniform(0, self._bounds[-1], count))
 
     def learn(self, drawn: Ints, scores: torch.Tensor) -> None:
-        self._odds[drawn] = scores.detach().sigmoid().sqrt().numpy() + _LEAST_ODDS
+        self._weights[drawn] = scores.detach().sigmoid().sqrt().numpy() + _MIN_WEIGHT

@@ -1,4 +1,4 @@
-"""Batches for the networks that judge a whole picture: varied crops, turned, with their targets."""
+"""The scene networks' dataset: augmented crops at random rotations, with their targets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,22 +18,24 @@ from upright.photo.orientation import Orientation
 from upright.photo.resample import resize
 from upright.photo.transpose import transpose_array
 
+PIXEL_MEAN, PIXEL_DEVIATION = 114, 58
 _UPRIGHT = 0.991, 0.003, 0.003, 0.003
+"""The smoothed label of an upright photo."""
 _TEXTURES, _NEGATIVES = 0.012, 0.08
-"""Shares of all views."""
+"""The shares of all views that are plain textures, and photographic negatives."""
 
 
 @dataclass(frozen=True)
 class Lessons:
     thumbnails: Thumbnails
     weights: Floats
-    """How often each picture is drawn: never, if it is held out."""
+    """The sampling weight of each picture, which is 0 if it is held out."""
     targets: Floats
-    """N x 4: the probability to give each turn, for the picture as it is filed."""
+    """N x 4: the target probability of each rotation, for the picture as it is filed."""
 
     @staticmethod
     def of(photos: Sequence[Example], pages: Sequence[Example], steps: Steps) -> "Lessons":
-        """A page is taught to have no way up, unless it is among the photos too.
+        """A page gets a uniform target, unless it is among the photos too.
 
         Writing cannot be read at this size, and its layout misleads: Arabic starts on the right.
         """
@@ -45,26 +47,24 @@ class Lessons:
         return Lessons(thumbnails, drawn.astype(float), targets)
 
     def views(
-        self, count: int, side: int, rng: np.random.Generator, turns: int = 1
+        self, count: int, side: int, rng: np.random.Generator, rotations: int = 1
     ) -> tuple[Pixels, Floats]:
-        """count x side x side x 3, and count x 4 targets. Each crop comes at `turns` turns.
+        """count x side x side x 3, and count x 4 targets. Each crop has `rotations` views.
 
-        What the turns of a crop have in common cancels in the gradient, which steadies it.
+        What the views of a crop have in common cancels in the gradient, which steadies it.
         """
         bounds = self.weights.cumsum()
         views, targets = np.empty((count, side, side, 3), np.uint8), np.empty((count, 4))
-        for first in range(0, count, turns):
+        for first in range(0, count, rotations):
             if rng.random() < _TEXTURES:
                 crop, target = _texture(side, rng), np.full(4, 0.25)
             else:
                 index = int(bounds.searchsorted(rng.uniform(0, bounds[-1])))
                 crop, target = _random_view(self.thumbnails[index], side, rng), self.targets[index]
             shown = Orientation.from_exif(int(rng.integers(1, 9)))
-            for row in range(first, first + turns):
-                views[row], targets[row, turns_in_view(shown)] = (
-                    transpose_array(crop, shown),
-                    target,
-                )
+            for row in range(first, first + rotations):
+                views[row] = transpose_array(crop, shown)
+                targets[row, turns_in_view(shown)] = target
                 shown = shown.then(Orientation(1))
         return views, targets
 
@@ -112,8 +112,8 @@ def _paste_sign(view: Pixels, rng: np.random.Generator) -> None:
     letters = "".join(rng.choice(list(ascii_lowercase + "   ABCDEFGHT"), 40))
     cv2.putText(board, letters, (4, 34), cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.8, 1.4), ink, 2)
     x, y = rng.integers(len(view) - width + 1), rng.integers(len(view) - height + 1)
-    turned = np.rot90(view, int(rng.integers(4)))
-    turned[y : y + height, x : x + width] = resize(board, width, height)
+    rotated = np.rot90(view, int(rng.integers(4)))
+    rotated[y : y + height, x : x + width] = resize(board, width, height)
 
 
 def _texture(side: int, rng: np.random.Generator) -> Pixels:

@@ -13,9 +13,9 @@ from torch.nn import functional
 from model_build.amending import with_refiner
 from model_build.data import scans
 from model_build.data.corpus import Example
+from model_build.faces.augmentation import augment
 from model_build.faces.portraits import STORED, STORED_FACE, cut_mistakes, cut_portraits
-from model_build.faces.wear import worn
-from model_build.networks.blocks import HardBackground, block, filters
+from model_build.networks.blocks import HardNegativeSampler, block, filters
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
 from model_build.networks.teaching import digest
@@ -28,13 +28,13 @@ from upright.faces.pyramid import FACE_HEIGHT, FACE_WIDTH
 from upright.faces.refiner import CROP_FACE_SIZE, CROP_SIDE, standardise
 from upright.model.folder import VERIFIER, Model
 
-_FACES, _TURNED, _BACKGROUND = 72, 6, 66
-"""In a batch. Faces that lie too far from upright count as background."""
+_FACES, _ROTATED, _BACKGROUND = 72, 6, 66
+"""The crops in a batch. Faces that are rotated far from upright count as background."""
 _SHIFT, _STRETCH, _TILT = 0.08, 0.11, 0.3
-"""How far off a crop typically is: in face sizes, in log size and in radians."""
-_WEAR, _RECOLOURED = 0.55, 0.5
-_PLACING, _POINTING = 2, 8
-"""The weights of the box and of the landmarks, beside the score's."""
+"""The typical misalignment of a crop: in face sizes, in log size and in radians."""
+_AUGMENTATION_STRENGTH, _RECOLOURED = 0.55, 0.5
+_BOX_WEIGHT, _LANDMARK_WEIGHT = 2, 8
+"""The weights of these losses, relative to that of the score."""
 _MIRRORED = [1, 0, 2, 4, 3]
 """The order of the landmarks in a mirror image."""
 
@@ -49,7 +49,7 @@ class _Residual(nn.Module):
 
 
 def refiner_network() -> nn.Sequential:
-    """A standardised crop to a score, four box shifts and five points."""
+    """Maps a standardised crop to a score, four box shifts and five points."""
     return nn.Sequential(
         block(4, 32, 6, 4, 1),
         block(32, 32, 3, 1, 1),
@@ -66,7 +66,7 @@ def refiner_network() -> nn.Sequential:
 
 
 def build_refiner(examples: Sequence[Example], model: Model, recipe: Recipe, steps: Steps) -> bytes:
-    """A short round finds the background that tempts it, and the full round trains on that too."""
+    """A short first round mines hard negatives, and the full round trains on those too."""
     steps = steps.given(digest(model.networks[VERIFIER]), recipe.seed)
     fitting = [example for example in examples if example.labelled and not example.held_out]
     stored = steps.run("portraits", partial(cut_portraits, fitting, model, recipe.seed))
@@ -88,7 +88,7 @@ def _train(
     checkpoint: Path,
     seed: int,
 ) -> bytes:
-    hard = HardBackground(len(background))
+    hard = HardNegativeSampler(len(background))
 
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
         drawn = hard.draw(_BACKGROUND, rng)
@@ -101,8 +101,12 @@ def _train(
             outputs[:_FACES, 1:], wanted.nan_to_num(), reduction="none", beta=0.02
         )
         errors = errors * wanted.isfinite()
-        judging = functional.binary_cross_entropy_with_logits(outputs[:, 0], labels)
-        return judging + _PLACING * errors[:, :4].mean() + _POINTING * errors[:, 4:].mean()
+        score_loss = functional.binary_cross_entropy_with_logits(outputs[:, 0], labels)
+        return (
+            score_loss
+            + _BOX_WEIGHT * errors[:, :4].mean()
+            + _LANDMARK_WEIGHT * errors[:, 4:].mean()
+        )
 
     fit(
         network.train(),
@@ -123,39 +127,39 @@ def _batch(
     stored: Arrays, background: list[Pixels], rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """The network's inputs, faces first, and _FACES x 14 targets for those."""
-    chosen = rng.integers(len(stored["faces"]), size=_FACES + _TURNED)
+    chosen = rng.integers(len(stored["faces"]), size=_FACES + _ROTATED)
     squares = [stored["faces"][i] for i in chosen] + background
-    shifts, frames = _misplaced(len(squares), rng)
-    middles = (1 + 1j) * STORED / 2 + STORED_FACE * shifts
-    steps = frames * STORED_FACE / CROP_FACE_SIZE
+    shifts, axes = _misalignments(len(squares), rng)
+    centres = (1 + 1j) * STORED / 2 + STORED_FACE * shifts
+    steps = axes * STORED_FACE / CROP_FACE_SIZE
     crops = np.concatenate(
         [
-            cut_squares(square, (STORED, STORED), middles[i : i + 1], steps[i : i + 1], CROP_SIDE)
+            cut_squares(square, (STORED, STORED), centres[i : i + 1], steps[i : i + 1], CROP_SIDE)
             for i, square in enumerate(squares)
         ]
     )
-    chosen, shifts, frames = chosen[:_FACES], shifts[:_FACES], frames[:_FACES]
-    sides = boxes_around(shifts, stored["sides"][chosen], np.angle(frames))[:, 2:]
-    stretches = np.log(sides / np.outer(abs(frames), (FACE_WIDTH, FACE_HEIGHT)))
+    chosen, shifts, axes = chosen[:_FACES], shifts[:_FACES], axes[:_FACES]
+    sides = boxes_around(shifts, stored["sides"][chosen], np.angle(axes))[:, 2:]
+    stretches = np.log(sides / np.outer(abs(axes), (FACE_WIDTH, FACE_HEIGHT)))
     points = np.column_stack([np.zeros(_FACES), stored["landmarks"][chosen]])
-    points = (points - shifts[:, None]) / frames[:, None]
+    points = (points - shifts[:, None]) / axes[:, None]
     for index in range(0, len(crops), 2):
         crops[index] = cv2.flip(crops[index], 1)
     points[::2] = -points[::2, [0, *np.add(_MIRRORED, 1)]].conj()
     targets = np.insert(points.view(float), [2, 2], stretches, axis=1)
-    return standardise(_aged(crops, rng)), targets.astype(np.float32)
+    return standardise(_recolour_and_augment(crops, rng)), targets.astype(np.float32)
 
 
-def _misplaced(count: int, rng: np.random.Generator) -> tuple[Points, Points]:
-    """Where each crop lies, and its size and angle, against its face's."""
+def _misalignments(count: int, rng: np.random.Generator) -> tuple[Points, Points]:
+    """Each crop's offset, and its scale and angle as one complex number, relative to its face."""
     shift, tilt = rng.uniform(0.3, 1.5, (2, count))
     x, y, stretch, angle = rng.normal(0, [shift * _SHIFT] * 2 + [shift * _STRETCH, tilt * _TILT])
     angle = angle.clip(-0.8, 0.8)
-    angle[_FACES : _FACES + _TURNED] = rng.uniform(1.4, 2 * np.pi - 1.4, _TURNED)
+    angle[_FACES : _FACES + _ROTATED] = rng.uniform(1.4, 2 * np.pi - 1.4, _ROTATED)
     return x + 1j * y, np.exp(stretch + 1j * angle)
 
 
-def _aged(crops: Pixels, rng: np.random.Generator) -> Pixels:
+def _recolour_and_augment(crops: Pixels, rng: np.random.Generator) -> Pixels:
     for index in np.flatnonzero(rng.random(len(crops)) < _RECOLOURED):
         crops[index] = scans.recolour(crops[index], rng)
-    return worn(crops, CROP_FACE_SIZE, _WEAR, rng)
+    return augment(crops, CROP_FACE_SIZE, _AUGMENTATION_STRENGTH, rng)

@@ -1,4 +1,4 @@
-"""Fine-tunes the small scene network, a MobileNet that tells the four turns apart."""
+"""Fine-tunes the small scene network, a MobileNet that tells the four rotations apart."""
 
 import numpy as np
 import timm
@@ -9,7 +9,7 @@ from torch.nn import functional
 from model_build.networks.depthwise import freeze_slow_depthwise
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
-from model_build.networks.lessons import Lessons, cross_entropy
+from model_build.networks.lessons import PIXEL_DEVIATION, PIXEL_MEAN, Lessons, cross_entropy
 from model_build.networks.restore import restore
 from model_build.networks.teaching import digest
 from model_build.recipe import Recipe
@@ -17,12 +17,12 @@ from model_build.steps import Steps
 
 _SIDES = 128, 160, 192
 _FLOAT_LAYERS = 2
-"""In 8 bits, these would cost more accuracy than all the others together."""
+"""In 8 bits, the first two layers would cost more accuracy than all the others together."""
 _BATCH = 96
 
 
 class SmallNetwork(nn.Module):
-    """RGB bytes, N x side x side x 3, to log-probabilities of the quarter turns needed."""
+    """Maps RGB bytes, N x side x side x 3, to the log-probabilities of the four rotations."""
 
     def __init__(self, backbone: str, *, pretrained: bool) -> None:
         super().__init__()
@@ -37,16 +37,16 @@ class SmallNetwork(nn.Module):
         freeze_slow_depthwise(self.tuned)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        scaled = ((pixels.float() - 114) * (1 / 58)).permute(0, 3, 1, 2)
+        scaled = ((pixels.float() - PIXEL_MEAN) * (1 / PIXEL_DEVIATION)).permute(0, 3, 1, 2)
         features = self.tuned(self.fixed(scaled)).mean((2, 3))
         return functional.log_softmax(self.head(features).float(), 1)
 
 
-def build_small(lessons: Lessons, earlier: bytes | None, recipe: Recipe, steps: Steps) -> bytes:
+def build_small(dataset: Lessons, earlier: bytes | None, recipe: Recipe, steps: Steps) -> bytes:
     """Training goes on from the `earlier` network, if there is one."""
     torch.manual_seed(recipe.seed)
     network = SmallNetwork(recipe.backbone, pretrained=recipe.pretrained)
-    samples = lessons.views(200, _SIDES[1], np.random.default_rng(recipe.seed))[0]
+    samples = dataset.views(200, _SIDES[1], np.random.default_rng(recipe.seed))[0]
     if earlier:
         restore(network, earlier, torch.from_numpy(samples))
     network.to(memory_format=torch.channels_last)
@@ -54,7 +54,7 @@ def build_small(lessons: Lessons, earlier: bytes | None, recipe: Recipe, steps: 
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
         # Small views are cheap, so the larger are kept for the later part of training.
         side = _SIDES[0] if progress < 0.65 else int(rng.choice(_SIDES))
-        return cross_entropy(network, *lessons.views(_BATCH, side, rng, turns=4))
+        return cross_entropy(network, *dataset.views(_BATCH, side, rng, rotations=4))
 
     settings = recipe.seed, recipe.backbone, recipe.pretrained, recipe.scene_steps
     fit(

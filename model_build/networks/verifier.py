@@ -10,10 +10,10 @@ from torch import nn
 from torch.nn import functional
 
 from model_build.data.corpus import Example
+from model_build.faces.augmentation import augment
 from model_build.faces.boxes import overlaps
 from model_build.faces.views import mostly_people, views
-from model_build.faces.wear import worn
-from model_build.networks.blocks import HardBackground, block, filters
+from model_build.networks.blocks import HardNegativeSampler, block, filters
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
 from model_build.recipe import Recipe
@@ -25,14 +25,14 @@ from upright.faces.verifier import standardise
 from upright.model.folder import Model
 
 _FACES, _BACKGROUND = 192, 320
-"""In a batch."""
+"""The patches in a batch."""
 _BACKGROUND_PER_VIEW = 30
-_FRAMES_A_FACE = 0.38
-_WEAR = 0.55
+_MIN_FACE_IOU = 0.38
+_AUGMENTATION_STRENGTH = 0.55
 
 
 def verifier_network() -> nn.Sequential:
-    """A standardised patch to a score and four box shifts."""
+    """Maps a standardised patch to a score and four box shifts."""
     layers = block(4, 32, 4, 2), block(32, 64, 3), block(64, 64, 3), block(64, 128, 3)
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(128, 5))
 
@@ -41,29 +41,36 @@ def build_verifier(
     examples: Sequence[Example], model: Model, recipe: Recipe, steps: Steps
 ) -> bytes:
     layers = hashlib.sha256(b"".join(each.tobytes() for each in vars(model.layers).values()))
-    gate = model.card.widest_gate
-    floors = np.tile((gate.linear, gate.quadratic), (4, 1))
-    steps = steps.given(layers.hexdigest(), recipe.seed, floors.tolist(), recipe.verifier_passes)
+    lenient = model.card.widest_gate
+    thresholds = np.tile((lenient.linear, lenient.quadratic), (4, 1))
+    steps = steps.given(
+        layers.hexdigest(), recipe.seed, thresholds.tolist(), recipe.verifier_passes
+    )
     fitting = mostly_people([example for example in examples if not example.held_out])
-    found = partial(_candidates, fitting * recipe.verifier_passes, model, floors, recipe.seed)
+    found = partial(_candidates, fitting * recipe.verifier_passes, model, thresholds, recipe.seed)
     stored = steps.run("candidates", found)
     faces, shifts, background = stored["faces"], stored["shifts"], stored["background"]
     torch.manual_seed(recipe.seed)
     network = verifier_network().to(memory_format=torch.channels_last)
-    hard, face = HardBackground(len(background)), SCANNERS[model.card.window_features].window.face
+    hard, face = (
+        HardNegativeSampler(len(background)),
+        SCANNERS[model.card.window_features].window.face,
+    )
 
     def batch_loss(rng: np.random.Generator, progress: float) -> torch.Tensor:
         chosen, drawn = rng.integers(len(faces), size=_FACES), hard.draw(_BACKGROUND, rng)
         patches, targets = np.concatenate([faces[chosen], background[drawn]]), shifts[chosen]
         patches[::2] = patches[::2, :, ::-1]
         targets[::2, 0] *= -1
-        outputs = network(torch.from_numpy(standardise(worn(patches, face, _WEAR, rng)))).float()
+        outputs = network(
+            torch.from_numpy(standardise(augment(patches, face, _AUGMENTATION_STRENGTH, rng)))
+        ).float()
         hard.learn(drawn, outputs[_FACES:, 0])
         labels = (torch.arange(len(patches)) < _FACES).float()
-        placing = functional.smooth_l1_loss(
+        box_loss = functional.smooth_l1_loss(
             outputs[:_FACES, 1:], torch.from_numpy(targets), beta=0.05
         )
-        return functional.binary_cross_entropy_with_logits(outputs[:, 0], labels) + 2 * placing
+        return functional.binary_cross_entropy_with_logits(outputs[:, 0], labels) + 2 * box_loss
 
     fit(
         network,
@@ -82,22 +89,24 @@ def build_verifier(
     return to_onnx(network, "patches", [0], samples)
 
 
-def _candidates(examples: Sequence[Example], model: Model, floors: Floats, seed: int) -> Arrays:
+def _candidates(examples: Sequence[Example], model: Model, thresholds: Floats, seed: int) -> Arrays:
     """Patches that reach layer 3, and the nearest window to each face whether it does or not."""
     rng = np.random.default_rng([seed, 4])
     detector = Detector(SCANNERS[model.card.window_features](model.layers))
     faces, shifts, background = [], [], []
     for view in views(examples, detector.scanner.window, "candidates", rng):
-        spots, boxes, _ = detector.candidates(view.pyramid, floors)
-        wrong = spots[view.background(spots)]  # Best first, and the best are chosen most often.
+        positions, boxes, _ = detector.candidates(view.pyramid, thresholds)
+        wrong = positions[
+            view.background(positions)
+        ]  # Best first, and the best are chosen most often.
         wrong = wrong[(np.arange(len(wrong)) * rng.random(len(wrong))).argsort()]
         wrong = wrong[:_BACKGROUND_PER_VIEW]
         background.append(view.pyramid.patches(wrong))
-        nearest, chosen = view.face_spots(rng)
+        nearest, chosen = view.face_positions(rng)
         if len(chosen):
             table = overlaps(boxes, chosen)
-            framing = (table.max(1) >= _FRAMES_A_FACE) & (spots[:, 3] == 0)
-            right = np.concatenate([nearest, spots[framing]])
+            framing = (table.max(1) >= _MIN_FACE_IOU) & (positions[:, 3] == 0)
+            right = np.concatenate([nearest, positions[framing]])
             faces.append(view.pyramid.patches(right))
             shifts.append(
                 view.shifts(right, np.concatenate([chosen, chosen[table.argmax(1)[framing]]]))

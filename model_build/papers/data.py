@@ -26,7 +26,7 @@ _UPRIGHT_SETS = "test", "test-low", "newtest"
 
 
 @dataclass(frozen=True)
-class Windows:
+class LabelledWindows:
     x: Floats
     """N x 283 grey values."""
     labels: Flags
@@ -34,11 +34,11 @@ class Windows:
     def digest(self) -> str:
         return hashlib.sha256(self.x.tobytes() + self.labels.tobytes()).hexdigest()
 
-    def select(self, rows: Flags) -> "Windows":
-        return Windows(self.x[rows], self.labels[rows])
+    def select(self, rows: Flags) -> "LabelledWindows":
+        return LabelledWindows(self.x[rows], self.labels[rows])
 
 
-def load_cbcl(data: Path, part: Literal["train", "test"]) -> Windows:
+def load_cbcl(data: Path, part: Literal["train", "test"]) -> LabelledWindows:
     """From cbcl.npz or the published {train,test}/{face,non-face}/*.pgm, in `data` or its cbcl/."""
     folder = data / "cbcl" if (data / "cbcl").is_dir() else data
     packed = folder / "cbcl.npz"
@@ -54,7 +54,7 @@ def load_cbcl(data: Path, part: Literal["train", "test"]) -> Windows:
     if min(map(len, classes)) < _FEWEST:
         raise BadData(f"{folder} needs {_FEWEST} faces and {_FEWEST} non-faces in its {part} part.")
     x, labels = stack(*map(MemoScanner.describe, classes))
-    return Windows(np.ascontiguousarray(x), labels)
+    return LabelledWindows(np.ascontiguousarray(x), labels)
 
 
 def _unpack(path: Path, name: str) -> Pixels:

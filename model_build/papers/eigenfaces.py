@@ -10,9 +10,9 @@ from model_build.calibration import fit_sigmoid
 from model_build.faces.dimensions import by_bic, by_variance, log_evidence, spectrum
 from model_build.faces.kernel_svm import fit_kernel, polynomial, radial
 from model_build.faces.layers import Projection, fit_pca
-from model_build.papers.data import Windows
+from model_build.papers.data import LabelledWindows
 from model_build.papers.inputs import COST, as_window
-from model_build.papers.output import Output, Row
+from model_build.papers.output import OutputFolder, Row
 from model_build.steps import Arrays, Steps
 from upright.arrays import Flags, Floats
 
@@ -45,8 +45,10 @@ def best_threshold(scores: Floats, labels: Flags) -> float:
     return float(thresholds[np.argmax(FACE_SHARE * true - (1 - FACE_SHARE) * false)])
 
 
-class Study:
-    def __init__(self, train: Windows, test: Windows, steps: Steps, output: Output) -> None:
+class EigenfaceStudy:
+    def __init__(
+        self, train: LabelledWindows, test: LabelledWindows, steps: Steps, output: OutputFolder
+    ) -> None:
         self._train, self._test, self._steps, self._output = train, test, steps, output
         self._faces = train.x[train.labels]
         self._pca, self._eigenvalues = fit_pca(self._faces), spectrum(self._faces)

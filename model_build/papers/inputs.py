@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from model_build.faces.layers import Projection, fit_pca
 from model_build.faces.selection import rank_features
 from model_build.faces.svm import QuadraticSvm
-from model_build.papers.data import Windows
+from model_build.papers.data import LabelledWindows
 from upright.arrays import Flags, Floats, Ints
 from upright.faces.memo import MASK
 
@@ -60,7 +60,9 @@ class InputSet:
         return self.best(count or len(self.order))(self.describe(grey))
 
 
-def rank_inputs(train: Windows, *, gradients: bool, pca: bool, cost: float = COST) -> InputSet:
+def rank_inputs(
+    train: LabelledWindows, *, gradients: bool, pca: bool, cost: float = COST
+) -> InputSet:
     """One SVM on all features, then one gradient step on their scaling factors (section 4.1)."""
     describe: Callable[[Floats], Floats] = with_gradients if gradients else np.asarray
     x = describe(train.x)

@@ -9,8 +9,8 @@ from model_build.data.corpus import Example, fingerprint
 from model_build.evaluation import metrics
 from model_build.evaluation.trials import model_judge, run_trials
 from model_build.faces.views import View
-from model_build.papers.census import framing, full_pyramid
-from model_build.papers.output import Output, found_at
+from model_build.papers.histograms import framing, full_pyramid
+from model_build.papers.output import OutputFolder, found_at
 from model_build.steps import Arrays, Steps
 from upright.arrays import Floats
 from upright.faces.memo import MemoScanner
@@ -22,15 +22,15 @@ _SHOWN = "two_way_accuracy", "four_way_accuracy", "right", "wrong", "undecided"
 
 
 def response_maps(system: Model, pyramid: Pyramid, level: int) -> Floats:
-    """2 x rows x columns: layer 1 on one level, as it is and turned by 180 degrees."""
-    floors = np.array([-np.inf, np.inf] * 2).repeat(2).reshape(4, 2)
-    spots, scores = MemoScanner(system.layers).scan(pyramid, floors)
-    maps, here = np.empty((2, *pyramid.grids()[level])), spots[:, 0] == level
-    maps[spots[here, 3] // 2, spots[here, 1], spots[here, 2]] = scores[here, 0]
+    """2 x rows x columns: layer 1 on one level, as it is and rotated by 180 degrees."""
+    thresholds = np.array([-np.inf, np.inf] * 2).repeat(2).reshape(4, 2)
+    positions, scores = MemoScanner(system.layers).scan(pyramid, thresholds)
+    maps, here = np.empty((2, *pyramid.grids()[level])), positions[:, 0] == level
+    maps[positions[here, 3] // 2, positions[here, 1], positions[here, 2]] = scores[here, 0]
     return np.array([maps[0], maps[1, ::-1, ::-1]])
 
 
-def show_responses(system: Model, examples: Sequence[Example], output: Output) -> None:
+def show_responses(system: Model, examples: Sequence[Example], output: OutputFolder) -> None:
     """For the first picture with a face, in the level that suits its largest."""
     example = next(example for example in examples if len(example.faces))
     photo = open_photo(example.path)
@@ -38,7 +38,7 @@ def show_responses(system: Model, examples: Sequence[Example], output: Output) -
     level = int(np.median(framing(view, example.faces[example.faces[:, 2].argmax()])[:, 0]))
     maps, pixels = response_maps(system, view.pyramid, level), photo.pixels(400)
     with output.figure("memo-fig9-responses", 3, 2, (3, 3)) as panels:
-        for half, name in enumerate(("As it is", "Turned by 180 degrees")):
+        for half, name in enumerate(("As it is", "Rotated by 180 degrees")):
             picture, response, passed = panels[3 * half : 3 * half + 3]
             picture.imshow(np.rot90(pixels, 2 * half), cmap="gray")
             response.imshow(maps[half], cmap="gray", vmin=maps.min(), vmax=maps.max())
@@ -49,14 +49,14 @@ def show_responses(system: Model, examples: Sequence[Example], output: Output) -
 
 
 def orient_photos(
-    system: Model, collections: Mapping[str, Sequence[Example]], steps: Steps, output: Output
+    system: Model, collections: Mapping[str, Sequence[Example]], steps: Steps, output: OutputFolder
 ) -> None:
-    """Each photo is turned, saved again and given to the analyzer, as a user's would be."""
+    """Each photo is rotated, saved again and given to the analyzer, as a user's would be."""
     rows = []
     with output.figure("memo-fig10-photos", 2) as (verdicts, faces):
         for name, examples in collections.items():
             photos = fingerprint([example.path for example in examples])
-            saved = steps.given(photos).run("orientation", partial(_judge, system, examples))
+            saved = steps.given(photos).run("orientation", partial(_evaluate, system, examples))
             row: dict[str, str | float] = {"photos": name, "count": len(examples)}
             row |= {key.replace("_", " "): saved[key].item() for key in _SHOWN}
             row["faces found at 0.1 false a photo"] = "no annotation"
@@ -70,7 +70,7 @@ def orient_photos(
     output.table("memo-orientation", "Section 7: which way is up", rows)
 
 
-def _judge(system: Model, examples: Sequence[Example]) -> Arrays:
+def _evaluate(system: Model, examples: Sequence[Example]) -> Arrays:
     trials = run_trials(model_judge(system), examples, turns=None)
     arrays = {name: np.array(value) for name, value in metrics.summarise(trials).items()}
     arrays["verdicts"] = np.array(metrics.trade_off(*metrics.verdicts(trials))) / len(trials)

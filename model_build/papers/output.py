@@ -15,7 +15,7 @@ Curves = Mapping[str, tuple[Floats, Floats]]
 """By name: the false-positive rate, rising, and the share of faces found."""
 
 
-class Output:
+class OutputFolder:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder

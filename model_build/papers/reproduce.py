@@ -4,11 +4,11 @@ from pathlib import Path
 from time import process_time
 
 from model_build.data.corpus import Example, load_corpus
-from model_build.papers import orientation, selecting, whole_images
+from model_build.papers import feature_selection, orientation, whole_images
 from model_build.papers.data import load_cbcl, load_cmu_mit
-from model_build.papers.eigenfaces import Study
+from model_build.papers.eigenfaces import EigenfaceStudy
 from model_build.papers.inputs import rank_inputs
-from model_build.papers.output import Output
+from model_build.papers.output import OutputFolder
 from model_build.papers.system import build_system, paper_recipe
 from model_build.steps import Steps
 from upright.errors import BadOption
@@ -27,7 +27,7 @@ def reproduce(data: Path, folder: Path, work: Path, row_step: int, photos: int) 
         name: _spread(load_corpus([data / name], None, Steps(work)), photos)
         for name in _COLLECTIONS
     }
-    output, steps = Output(folder), Steps(work).given(train.digest(), test.digest())
+    output, steps = OutputFolder(folder), Steps(work).given(train.digest(), test.digest())
 
     sets = {
         "PCA " * pca + "grey" + "/gradient" * gradients: rank_inputs(
@@ -36,10 +36,10 @@ def reproduce(data: Path, folder: Path, work: Path, row_step: int, photos: int) 
         for pca in (False, True)
         for gradients in (False, True)
     }
-    selecting.show_ranking(sets, train, output)
-    selecting.compare_inputs(sets, train, test, output)
-    selecting.show_bound(sets["PCA grey"], train, output)
-    selecting.show_pruning(sets["PCA grey"], train, output)
+    feature_selection.show_ranking(sets, train, output)
+    feature_selection.compare_inputs(sets, train, test, output)
+    feature_selection.show_bound(sets["PCA grey"], train, output)
+    feature_selection.show_pruning(sets["PCA grey"], train, output)
 
     system = build_system(train, paper_recipe({}))
     classifiers = whole_images.Classifiers(sets, train, system)
@@ -50,7 +50,7 @@ def reproduce(data: Path, folder: Path, work: Path, row_step: int, photos: int) 
     orientation.show_responses(system, cmu_mit, output)
     orientation.orient_photos(system, collections, scans, output)
 
-    Study(train, test, steps, output).run()
+    EigenfaceStudy(train, test, steps, output).run()
     print(f"\nThe figures and tables are in {folder} ({process_time() - start:.0f} s of CPU time)")
 
 

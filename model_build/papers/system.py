@@ -19,7 +19,7 @@ from model_build.faces.cascade import thresholds
 from model_build.faces.dimensions import choose_count
 from model_build.faces.layers import Projection, assemble, prune
 from model_build.faces.svm import fit_linear
-from model_build.papers.data import Windows, load_cbcl
+from model_build.papers.data import LabelledWindows, load_cbcl
 from model_build.papers.inputs import COST, fit_svm, rank_inputs
 from model_build.recipe import Recipe
 from model_build.steps import Steps
@@ -71,7 +71,7 @@ def train_paper(
     return model
 
 
-def build_system(train: Windows, recipe: Recipe) -> Model:
+def build_system(train: LabelledWindows, recipe: Recipe) -> Model:
     inputs = rank_inputs(train, gradients=False, pca=True, cost=recipe.cost)
     count = choose_count(recipe.pca_features, train.x[train.labels], inputs(train.x), train.labels)
     projection = inputs.best(count)
@@ -90,7 +90,7 @@ def build_system(train: Windows, recipe: Recipe) -> Model:
     )
 
 
-def _fit_layers(train: Windows, projection: Projection, recipe: Recipe) -> SvmWeights:
+def _fit_layers(train: LabelledWindows, projection: Projection, recipe: Recipe) -> SvmWeights:
     z = projection(train.x)
     svm = fit_svm(z, train.labels, recipe.cost)
     pruned = prune(svm, z, train.labels, recipe.quadratic_terms, recipe.term_order, None)
@@ -98,7 +98,7 @@ def _fit_layers(train: Windows, projection: Projection, recipe: Recipe) -> SvmWe
 
 
 def _cross_validate(
-    train: Windows, projection: Projection, recipe: Recipe
+    train: LabelledWindows, projection: Projection, recipe: Recipe
 ) -> tuple[Thresholds, Sigmoid]:
     """Thresholds and a sigmoid from windows that the SVMs have not seen.
 

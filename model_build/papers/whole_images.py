@@ -9,10 +9,10 @@ from model_build.data.corpus import Example, read_photos
 from model_build.faces.layers import assemble, prune
 from model_build.faces.selection import TermOrder
 from model_build.faces.svm import term_count
-from model_build.papers.census import EDGES, LOWEST, full_pyramid, roc, take_census
-from model_build.papers.data import Windows
+from model_build.papers.data import LabelledWindows
+from model_build.papers.histograms import EDGES, LOWEST, full_pyramid, roc, score_histograms
 from model_build.papers.inputs import InputSet, fit_svm, identity
-from model_build.papers.output import Curves, Output, Row, draw_roc, found_columns
+from model_build.papers.output import Curves, OutputFolder, Row, draw_roc, found_columns
 from model_build.steps import Steps
 from upright.arrays import Floats
 from upright.faces.memo import MemoScanner
@@ -39,9 +39,9 @@ _TIMED_IMAGES = 6
 class Classifiers:
     """Every classifier that the figures compare, sharing projections. Calling it scores them."""
 
-    def __init__(self, sets: Mapping[str, InputSet], train: Windows, system: Model) -> None:
+    def __init__(self, sets: Mapping[str, InputSet], train: LabelledWindows, system: Model) -> None:
         self._grey, self._gradient = sets["PCA grey"], sets["PCA grey/gradient"]
-        self._layers, self._floor = system.layers, system.card.wide_gate.linear
+        self._layers, self._threshold = system.layers, system.card.wide_gate.linear
         z, y = self._grey(train.x), train.labels
         self._on_pca = {f"{count} PCA grey": fit_svm(z[:, :count], y) for count in _COUNTS}
         for name, (terms, order) in _PRUNED.items():
@@ -57,7 +57,7 @@ class Classifiers:
         z = self._grey(rows, max(_COUNTS))
         scores = [svm.decide(z[:, : svm.features]) for svm in self._on_pca.values()]
         scores += [self._on_gradients.decide(self._gradient(x, 50)), self.full.decide(rows)]
-        first = x @ self._layers.linear + self._layers.linear_bias - self._floor
+        first = x @ self._layers.linear + self._layers.linear_bias - self._threshold
         both = np.full(len(x), LOWEST, np.float32)
         both[first > 0] = self._layers.quadratic(rows[first > 0])
         return np.array([*scores, first, both])
@@ -69,16 +69,20 @@ def multiplications(passed: float, features: int, terms: int) -> float:
 
 
 def compare_classifiers(
-    classifiers: Classifiers, examples: Sequence[Example], row_step: int, steps: Steps, out: Output
+    classifiers: Classifiers,
+    examples: Sequence[Example],
+    row_step: int,
+    steps: Steps,
+    out: OutputFolder,
 ) -> Curves:
-    census = take_census(examples, classifiers, row_step, steps)
-    curves = {name: roc(census, index) for index, name in enumerate(classifiers.names)}
+    histograms = score_histograms(examples, classifiers, row_step, steps)
+    curves = {name: roc(histograms, index) for index, name in enumerate(classifiers.names)}
     counts = {
         "images": len(examples),
         "faces": sum(len(example.faces) for example in examples),
-        "faces that some window frames": census["faces"][0].sum(),
-        "windows": census["windows"].item(),
-        "background windows scored": census["background"][0].sum(),
+        "faces that some window frames": histograms["faces"][0].sum(),
+        "windows": histograms["windows"].item(),
+        "background windows scored": histograms["background"][0].sum(),
     }
     out.facts("memo-cmu-mit", f"CMU+MIT, with background from one row in {row_step}", counts)
     for name, shown in _FIGURES.items():
@@ -92,7 +96,7 @@ def compare_classifiers(
     return curves
 
 
-def show_first_layer(curves: Curves, system: Model, output: Output) -> None:
+def show_first_layer(curves: Curves, system: Model, output: OutputFolder) -> None:
     false, found = curves[_LINEAR]
     points = {
         "the model's, from CBCL's training part": int(np.flatnonzero(EDGES[::-1] == 0)[0]),
@@ -117,16 +121,16 @@ def show_first_layer(curves: Curves, system: Model, output: Output) -> None:
 
 
 def time_layers(
-    classifiers: Classifiers, system: Model, examples: Sequence[Example], output: Output
+    classifiers: Classifiers, system: Model, examples: Sequence[Example], output: OutputFolder
 ) -> None:
     """The product's scan with both layers, and with the full SVM on every window."""
-    layers, gate = system.layers, system.card.wide_gate
+    layers, served = system.layers, system.card.wide_gate
     full = assemble((layers.linear, 0), identity(MemoScanner.size), classifiers.full)
     paths = [example.path for example in examples[:: 1 + len(examples) // _TIMED_IMAGES]]
     pyramids = [full_pyramid(photo) for _, photo in read_photos(paths, "timing", 1)]
     features = _microseconds(layers, 1e9, pyramids)
     both, alone = (
-        _microseconds(layers, gate.linear, pyramids),
+        _microseconds(layers, served.linear, pyramids),
         _microseconds(full, -np.inf, pyramids),
     )
     facts = {
@@ -138,11 +142,11 @@ def time_layers(
     output.facts("memo-timing", "Section 7.2: microseconds of CPU time a window", facts)
 
 
-def _microseconds(layers: SvmWeights, floor: float, pyramids: Sequence[Pyramid]) -> float:
-    scanner, floors = MemoScanner(layers), np.full((4, 2), np.inf)
-    floors[0, 0] = floor
+def _microseconds(layers: SvmWeights, threshold: float, pyramids: Sequence[Pyramid]) -> float:
+    scanner, thresholds = MemoScanner(layers), np.full((4, 2), np.inf)
+    thresholds[0, 0] = threshold
     start = thread_time()
     for pyramid in pyramids:
-        scanner.scan(pyramid, floors)
+        scanner.scan(pyramid, thresholds)
     seconds = thread_time() - start
     return 1e6 * seconds / int(sum(pyramid.grids().prod(1).sum() for pyramid in pyramids))

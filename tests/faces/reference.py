@@ -31,12 +31,12 @@ def memo(patch):
     return (rankdata(levels) - 1) / 282
 
 
-def window(pyramid, spot):
-    level, row, column, turn = spot
+def window(pyramid, position):
+    level, row, column, quarters = position
     start, width, height = pyramid.table[level]
     pixels = pyramid.pixels[start : start + width * height].reshape(height, width)
     stride, side = pyramid.window.stride, pyramid.window.patch
-    return np.rot90(pixels[row * stride :, column * stride :][:side, :side], -turn)
+    return np.rot90(pixels[row * stride :, column * stride :][:side, :side], -quarters)
 
 
 def scores(layers, x):

@@ -31,16 +31,17 @@ def test_orientations_compose_and_invert(first, second):
 def test_tags_mean_what_they_mean_to_pillow(tag):
     image = Image.fromarray(PICTURE)
     image.getexif()[274] = tag
-    turn = Orientation.from_exif(tag)
-    assert np.array_equal(turn.apply(PICTURE), ImageOps.exif_transpose(image))
-    assert turn.exif == tag
+    orientation = Orientation.from_exif(tag)
+    assert np.array_equal(orientation.apply(PICTURE), ImageOps.exif_transpose(image))
+    assert orientation.exif == tag
 
 
 @given(orientations, st.integers(0, 3), st.integers(0, 2), st.integers(1, 4), st.integers(1, 3))
-def test_a_box_follows_its_pixels(turn, x, y, w, h):
-    u, v, s, t = turn.box((x, y, w, h), 7, 5)
+def test_a_box_follows_its_pixels(orientation, x, y, w, h):
+    u, v, s, t = orientation.box((x, y, w, h), 7, 5)
     assert np.array_equal(
-        turn.apply(PICTURE)[v : v + t, u : u + s], turn.apply(PICTURE[y : y + h, x : x + w])
+        orientation.apply(PICTURE)[v : v + t, u : u + s],
+        orientation.apply(PICTURE[y : y + h, x : x + w]),
     )
 
 
@@ -66,23 +67,23 @@ def test_a_level_is_the_one_an_octave_larger_interpolated_and_padded(width, heig
 
 @given(st.integers(60, 300), st.integers(60, 300), seeds)
 @example(127, 127, 4291854)  # Rounding leaves two levels 0.58 octaves apart.
-def test_the_nearest_window_shifts_onto_its_face_at_every_turn(width, height, seed):
+def test_the_nearest_window_shifts_onto_its_face_at_every_rotation(width, height, seed):
     rng, window = np.random.default_rng(seed), ChannelScanner.window
     size = rng.integers(28, 0.9 * min(width, height)) * np.array([0.8, 1]) // 1
     face = np.array([[*rng.integers((width, height) - size), *size]])
     pyramid = Pyramid(np.zeros((height, width), np.uint8), window, (width, height), 20)
     view = View(pyramid, face, face[:0])
-    spots, _ = view.face_spots(rng)
-    assert overlaps(pyramid.boxes(spots), face) > 0.5
-    shifts = view.shifts(spots, face).astype(np.float32)
-    (level, row, column, _), box = spots[0], tuple(face[0])
+    positions, _ = view.face_positions(rng)
+    assert overlaps(pyramid.boxes(positions), face) > 0.5
+    shifts = view.shifts(positions, face).astype(np.float32)
+    (level, row, column, _), box = positions[0], tuple(face[0])
     for needed in range(4):
-        turn = Orientation(needed).inverse()
-        sides = turn.size(width, height)
-        turned = Pyramid(np.zeros(sides[::-1], np.uint8), window, sides, 20)
-        x, y, _, _ = turn.box((column, row, 1, 1), *pyramid.grids()[level][::-1])
-        placed = turned.boxes(np.array([[level, y, x, needed]], np.int32), shifts)
-        assert placed[0] == pytest.approx(turn.box(box, width, height), abs=0.01)
+        orientation = Orientation(needed).inverse()
+        sides = orientation.size(width, height)
+        rotated = Pyramid(np.zeros(sides[::-1], np.uint8), window, sides, 20)
+        x, y, _, _ = orientation.box((column, row, 1, 1), *pyramid.grids()[level][::-1])
+        placed = rotated.boxes(np.array([[level, y, x, needed]], np.int32), shifts)
+        assert placed[0] == pytest.approx(orientation.box(box, width, height), abs=0.01)
 
 
 @given(seeds, st.integers(0, 80))
@@ -108,20 +109,20 @@ def test_non_maximum_suppression_equals_comparing_every_pair(seed, count):
 
 
 @given(st.floats(-3.1, 3.1), st.floats(0.5, 6), st.sampled_from([1, 2]))
-def test_a_square_is_cut_where_its_middle_and_step_say(angle, length, reduction):
-    middle, step = 203 + 188j, length * np.exp(1j * angle)
-    mark = middle + step * (9 + 5j)
+def test_a_square_is_cut_where_its_centre_and_step_say(angle, length, reduction):
+    centre, step = 203 + 188j, length * np.exp(1j * angle)
+    mark = centre + step * (9 + 5j)
     y, x = (np.mgrid[: 400 // reduction, : 440 // reduction] + 0.5) * reduction
     picture = 255 * np.exp(-((abs(x + 1j * y - mark) / (1.5 * length + 1)) ** 2))
     (square,) = cut_squares(
-        picture.astype(np.uint8), (440, 400), np.array([middle]), np.array([step]), 48
+        picture.astype(np.uint8), (440, 400), np.array([centre]), np.array([step]), 48
     )
     y, x = np.mgrid[:48, :48] - 23.5
     assert np.average(x + 1j * y, weights=square) == pytest.approx(9 + 5j, abs=0.15)
 
 
 @given(st.floats(-3.1, 3.1), st.floats(5, 90), st.floats(5, 90))
-def test_a_box_touches_its_turned_ellipse_on_every_side(angle, width, height):
+def test_a_box_touches_its_rotated_ellipse_on_every_side(angle, width, height):
     around = np.linspace(0, 2 * np.pi, 2000)
     outline = (
         7 + 9j + np.exp(1j * angle) * (width * np.cos(around) + 1j * height * np.sin(around)) / 2
@@ -133,9 +134,9 @@ def test_a_box_touches_its_turned_ellipse_on_every_side(angle, width, height):
 
 
 @given(st.floats(-3.1, 3.1), st.floats(0.1, 1))
-def test_roll_and_turn_follow_the_landmarks_however_far_the_head_looks_aside(angle, width):
+def test_roll_and_rotation_follow_the_landmarks_however_far_the_head_looks_aside(angle, width):
     upright = width * np.array([-2, 2, 0, -1.5, 1.5]) + 1j * np.array([-1, -1, 1, 3, 3])
     rolls = roll_of(np.array([50 + 20j + upright * np.exp(1j * angle)]))
     assert rolls == pytest.approx([angle])
-    (turn,) = Detections(np.zeros((1, 4)), rolls, np.zeros(1), np.zeros((1, 0))).turns
-    assert abs(np.angle(np.exp(1j * (angle + turn * np.pi / 2)))) <= np.pi / 4 + 1e-9
+    (quarters,) = Detections(np.zeros((1, 4)), rolls, np.zeros(1), np.zeros((1, 0))).turns
+    assert abs(np.angle(np.exp(1j * (angle + quarters * np.pi / 2)))) <= np.pi / 4 + 1e-9

@@ -34,8 +34,8 @@ def points_of(face):
 def test_landmarks_and_roll_follow_a_leaning_head(analyzer, portrait, effort, lean):
     picture = portrait.rotate(-lean, Image.Resampling.BILINEAR)
     (face,) = analyzer.analyze(encode(picture), effort=effort).faces
-    middle, turn = 256 + 256j, np.exp(1j * np.radians(lean))
-    expected = {name: middle + (point - middle) * turn for name, point in POINTS.items()}
+    centre, rotation = 256 + 256j, np.exp(1j * np.radians(lean))
+    expected = {name: centre + (point - centre) * rotation for name, point in POINTS.items()}
     assert points_of(face) == pytest.approx(expected, abs=6)
     assert -180 <= face.roll <= 180
     assert abs((face.roll - ROLL - lean + 180) % 360 - 180) < 4
@@ -88,12 +88,12 @@ def test_a_cup_and_a_flower_are_no_faces(analyzer, effort):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 100_000), (100_000, 3), (13, 40)])
-def test_the_close_search_takes_any_shape(analyzer, shape):
+def test_the_thorough_search_takes_any_shape(analyzer, shape):
     picture = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     assert analyzer.analyze(picture, effort="thorough").faces == []
 
 
-def test_the_close_search_of_a_panorama_stays_within_its_estimate_of_memory(analyzer, portrait):
+def test_the_thorough_search_of_a_panorama_stays_within_its_estimate_of_memory(analyzer, portrait):
     photo = open_photo(encode(portrait.resize((3200, 400))))
     options = Options(effort="thorough", min_face_size=40)
     analyzer.warm_up()

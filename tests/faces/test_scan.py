@@ -14,7 +14,7 @@ from upright.faces.pyramid import Pyramid
 from upright.faces.scanner import SCANNERS
 from upright.model.svm_weights import SvmWeights
 
-OPEN = np.full((4, 2), -np.inf)
+NO_THRESHOLDS = np.full((4, 2), -np.inf)
 
 
 def random_layers(size, features):
@@ -39,11 +39,11 @@ def pyramid_of(portrait, kind):
 def test_the_scan_scores_every_window_as_plain_numpy_does(portrait, name, features):
     kind = SCANNERS[name]
     layers, pyramid = random_layers(kind.size, features), pyramid_of(portrait, kind)
-    spots, scores = kind(layers).scan(pyramid, OPEN)
-    assert len(np.unique(spots, axis=0)) == len(spots) == 4 * pyramid.grids().prod(1).sum()
-    chosen = np.linspace(0, len(spots) - 1, 120, dtype=int)
-    windows = [reference.window(pyramid, spot) for spot in spots[chosen]]
-    assert np.array_equal(pyramid.patches(spots[chosen]), windows)
+    positions, scores = kind(layers).scan(pyramid, NO_THRESHOLDS)
+    assert len(np.unique(positions, axis=0)) == len(positions) == 4 * pyramid.grids().prod(1).sum()
+    chosen = np.linspace(0, len(positions) - 1, 120, dtype=int)
+    windows = [reference.window(pyramid, position) for position in positions[chosen]]
+    assert np.array_equal(pyramid.patches(positions[chosen]), windows)
     expected = [reference.scores(layers, getattr(reference, name)(each)) for each in windows]
     # In the memo's features, a residual at the very edge of a grey level may round either way.
     errors = abs(scores[chosen] - expected).max(1)
@@ -52,29 +52,29 @@ def test_the_scan_scores_every_window_as_plain_numpy_does(portrait, name, featur
 
 
 @pytest.mark.parametrize("name", SCANNERS)
-def test_floors_keep_exactly_the_windows_above_them(portrait, name):
+def test_thresholds_keep_exactly_the_windows_above_them(portrait, name):
     kind = SCANNERS[name]
     scanner, pyramid = kind(random_layers(kind.size, 60)), pyramid_of(portrait, kind)
-    spots, scores = scanner.scan(pyramid, OPEN)
+    positions, scores = scanner.scan(pyramid, NO_THRESHOLDS)
     middle = np.median(scores, 0) + 1.234e-3
-    floors = np.array([middle, (np.inf, 0), (-np.inf, middle[1]), middle - 0.1])
-    expected = spots[(scores > floors[spots[:, 3]]).all(1)]
-    assert 0 < len(expected) < len(spots)
-    assert np.array_equal(scanner.scan(pyramid, floors)[0], expected)
+    thresholds = np.array([middle, (np.inf, 0), (-np.inf, middle[1]), middle - 0.1])
+    expected = positions[(scores > thresholds[positions[:, 3]]).all(1)]
+    assert 0 < len(expected) < len(positions)
+    assert np.array_equal(scanner.scan(pyramid, thresholds)[0], expected)
 
 
 def test_unpruned_layers_agree_with_the_kernel_svm(portrait):
     kind = SCANNERS["channels"]
     pyramid = pyramid_of(portrait, kind)
-    spots, _ = kind(random_layers(kind.size, 2)).scan(pyramid, OPEN)
-    x = kind.describe(pyramid.patches(spots))
+    positions, _ = kind(random_layers(kind.size, 2)).scan(pyramid, NO_THRESHOLDS)
+    x = kind.describe(pyramid.patches(positions))
     projection = fit_pca(x).select(np.arange(60))
     z = projection(x).astype(float)
-    svc = SVC(kernel="poly", degree=2, gamma=1, coef0=1).fit(z[::3], spots[::3, 3] == 0)
+    svc = SVC(kernel="poly", degree=2, gamma=1, coef0=1).fit(z[::3], positions[::3, 3] == 0)
     svm = QuadraticSvm.from_dual(svc.support_vectors_, svc.dual_coef_[0], svc.intercept_[0])
     layers = assemble((np.zeros(kind.size), 0), projection, svm)
     assert len(layers.terms) == 1890
-    assert kind(layers).scan(pyramid, OPEN)[1][:, 1] == pytest.approx(
+    assert kind(layers).scan(pyramid, NO_THRESHOLDS)[1][:, 1] == pytest.approx(
         svc.decision_function(z), abs=1e-3
     )
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 import upright
 from model_build.__main__ import main
-from model_build.papers.census import full_pyramid
+from model_build.papers.histograms import full_pyramid
 from model_build.papers.orientation import response_maps
 from tests.support import encode, running_server, turned
 from upright.model.folder import load_model
@@ -75,8 +75,8 @@ def test_photos_calibrate_it_and_leave_its_weights_alone(tmp_path, data, system)
     assert [each.name for each in model.card.training_data] == ["cbcl", "fddb"]
 
 
-def test_the_response_to_a_turned_picture_is_the_second_map(system, small):
-    straight, inverted = (full_pyramid(open_photo(turned(small, turn))) for turn in (0, 180))
+def test_the_response_to_a_rotated_picture_is_the_second_map(system, small):
+    straight, inverted = (full_pyramid(open_photo(turned(small, degrees))) for degrees in (0, 180))
     maps = response_maps(system, straight, 0)
     assert np.allclose(maps[1], response_maps(system, inverted, 0)[0], atol=0.05)
     assert not np.allclose(maps[0], maps[1], atol=0.05)

@@ -14,8 +14,8 @@ from model_build.faces.kernel_svm import fit_kernel, polynomial, radial
 from model_build.faces.layers import assemble, fit_pca, prune
 from model_build.faces.selection import margin_gradient, rank_features, rank_terms, support_vectors
 from model_build.faces.svm import fit_linear, fit_quadratic, term_count
+from model_build.papers.feature_selection import pruning_errors
 from model_build.papers.inputs import fit_svm
-from model_build.papers.selecting import pruning_errors
 
 
 def explicit(x):

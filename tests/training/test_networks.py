@@ -50,21 +50,21 @@ def test_parts_are_added_and_replaced_and_the_others_kept(training_photos, folde
 
 
 @pytest.mark.parametrize(
-    ("course", "backbone"), [("MEDIUM", "medium_backbone"), ("LARGE", "large_backbone")]
+    ("schedule", "backbone"), [("MEDIUM", "medium_backbone"), ("LARGE", "large_backbone")]
 )
-def test_a_transformer_sees_what_its_backbone_would(course, backbone, portrait):
+def test_a_transformer_sees_what_its_backbone_would(schedule, backbone, portrait):
     import timm
 
     from model_build.networks import transformer
     from model_build.recipe import Recipe
 
-    course, backbone = getattr(transformer, course), getattr(Recipe(), backbone)
-    side, seen = 16 * course.patch, []
+    schedule, backbone = getattr(transformer, schedule), getattr(Recipe(), backbone)
+    side, seen = 16 * schedule.patch, []
     pixels = torch.from_numpy(np.array(portrait.resize((side, side))))[None]
     torch.manual_seed(0)
     source = timm.create_model(backbone, img_size=side)
     torch.manual_seed(0)
-    network = transformer.Transformer(backbone, course, pretrained=False)
+    network = transformer.Transformer(backbone, schedule, pretrained=False)
     for each in (source, network):
         each.blocks.register_forward_pre_hook(lambda _, tokens: seen.append(tokens[0]))
     mean, deviation = (np.mean(source.pretrained_cfg[key]) for key in ("mean", "std"))

@@ -24,7 +24,7 @@ from upright.photo.resample import to_grey
 Scorer = Callable[[Floats], Floats]
 """From N x 283 grey values to classifiers x N scores."""
 
-FRAMED_AT = 0.6
+MIN_IOU = 0.6
 """The intersection over union at which a window frames a face. At the product's usual 0.4, so
 many windows would count that a face could be found by chance."""
 LOWEST = -32.0
@@ -40,7 +40,9 @@ def full_pyramid(photo: Photo) -> Pyramid:
     return Pyramid(to_grey(photo.pixels(max(size))), window, size, window.smallest_face)
 
 
-def take_census(examples: Sequence[Example], score: Scorer, row_step: int, steps: Steps) -> Arrays:
+def score_histograms(
+    examples: Sequence[Example], score: Scorer, row_step: int, steps: Steps
+) -> Arrays:
     """`faces` and `background` are classifiers x bins; `windows` counts the unsampled ones too."""
     parts = []
     for index, photo in read_photos([example.path for example in examples], "whole images", 1):
@@ -48,13 +50,15 @@ def take_census(examples: Sequence[Example], score: Scorer, row_step: int, steps
         known = fingerprint([example.path]), example.faces.tolist(), example.doubtful.tolist()
         view = View(full_pyramid(photo), example.faces, example.doubtful)
         count = partial(_count, view, score, row_step)
-        parts.append(steps.given(known, row_step).run("census", count))
+        parts.append(steps.given(known, row_step).run("histograms", count))
     return {name: np.sum([part[name] for part in parts], 0) for name in parts[0]}
 
 
-def roc(census: Arrays, classifier: int) -> tuple[Floats, Floats]:
+def roc(histograms: Arrays, classifier: int) -> tuple[Floats, Floats]:
     """The shares of background and of faces that reach each of the EDGES, from the highest down."""
-    false, found = (np.cumsum(census[name][classifier, ::-1]) for name in ("background", "faces"))
+    false, found = (
+        np.cumsum(histograms[name][classifier, ::-1]) for name in ("background", "faces")
+    )
     return false / max(1, false[-1]), found / max(1, found[-1])
 
 
@@ -64,25 +68,25 @@ def framing(view: View, face: Floats) -> Ints:
     scales = (pyramid.table[:, 1:] - 2 * window.padding) / pyramid.size
     places = np.rint((face[:2] + face[2:] / 2) * scales + window.padding - window.patch / 2)
     nearest = np.column_stack([np.arange(len(places)), places[:, ::-1], np.zeros(len(places))])
-    spots: Ints = (nearest[:, None] + _NEAR).reshape(-1, 4).astype(np.int32)
-    spots = spots[view.inside(spots)]
-    return spots[best_overlap(pyramid.boxes(spots), face[None]) >= FRAMED_AT]
+    positions: Ints = (nearest[:, None] + _NEAR).reshape(-1, 4).astype(np.int32)
+    positions = positions[view.inside(positions)]
+    return positions[best_overlap(pyramid.boxes(positions), face[None]) >= MIN_IOU]
 
 
 def _count(view: View, score: Scorer, row_step: int) -> Arrays:
     classifiers = len(score(np.zeros((1, MemoScanner.size), np.float32)))
     faces, background = np.zeros((2, classifiers, len(EDGES)), np.int32)
     for face in view.faces:
-        if len(spots := framing(view, face)):
-            scores = score(MemoScanner.describe(view.pyramid.patches(spots)))
-            _tally(scores.max(1, keepdims=True), faces)
-    for spots, x in bands(view.pyramid, row_step=row_step):
-        _tally(score(x)[:, view.background(spots)], background)
+        if len(positions := framing(view, face)):
+            scores = score(MemoScanner.describe(view.pyramid.patches(positions)))
+            _add_to_histograms(scores.max(1, keepdims=True), faces)
+    for positions, x in bands(view.pyramid, row_step=row_step):
+        _add_to_histograms(score(x)[:, view.background(positions)], background)
     windows = view.pyramid.grids().prod(1).sum()
     return {"faces": faces, "background": background, "windows": np.array(windows)}
 
 
-def _tally(scores: Floats, counts: Ints) -> None:
+def _add_to_histograms(scores: Floats, counts: Ints) -> None:
     bins = ((scores - LOWEST) / _STEP).clip(0, len(EDGES) - 1).astype(np.intp)
     for row, values in zip(counts, bins, strict=True):
         row += np.bincount(values, minlength=len(EDGES))

@@ -11,16 +11,18 @@ from model_build.faces.dimensions import error_bounds, to_unit_range
 from model_build.faces.layers import prune
 from model_build.faces.selection import TermOrder, support_vectors
 from model_build.faces.svm import term_count
-from model_build.papers.data import Windows
+from model_build.papers.data import LabelledWindows
 from model_build.papers.inputs import InputSet, as_window, fit_svm
-from model_build.papers.output import Output, Row, draw_roc, found_columns
+from model_build.papers.output import OutputFolder, Row, draw_roc, found_columns
 from upright.arrays import Flags, Floats
 
 _COMPARED = 60, 80, 100
 _PRUNED_FEATURES = 60
 
 
-def show_ranking(sets: Mapping[str, InputSet], train: Windows, output: Output) -> None:
+def show_ranking(
+    sets: Mapping[str, InputSet], train: LabelledWindows, output: OutputFolder
+) -> None:
     places = np.argsort(sets["grey"].order)
     with output.figure("memo-fig2-best-pixels", 2, inches=(3, 3)) as (best, reference):
         best.imshow(as_window(np.maximum(0, 130 - places) * (places < 100.0)), cmap="gray")
@@ -40,7 +42,10 @@ def show_ranking(sets: Mapping[str, InputSet], train: Windows, output: Output) -
 
 
 def compare_inputs(
-    sets: Mapping[str, InputSet], train: Windows, test: Windows, output: Output
+    sets: Mapping[str, InputSet],
+    train: LabelledWindows,
+    test: LabelledWindows,
+    output: OutputFolder,
 ) -> None:
     rows: list[Row] = []
     with output.figure("memo-fig3-inputs", len(_COMPARED), inches=(3.8, 3.3)) as panels:
@@ -55,7 +60,7 @@ def compare_inputs(
     output.table("memo-fig3-inputs", "Figure 3: the input sets on CBCL's test part", rows)
 
 
-def show_bound(inputs: InputSet, train: Windows, output: Output) -> None:
+def show_bound(inputs: InputSet, train: LabelledWindows, output: OutputFolder) -> None:
     bounds = error_bounds(inputs(train.x), train.labels)[::-1]
     separable = [bound for bound in bounds if not bound.training_errors]
     with output.figure("memo-fig5-bound") as (axes,):
@@ -74,7 +79,7 @@ def pruning_errors(z: Floats, labels: Flags, order: TermOrder, counts: list[int]
     return [float(abs(svm.decide(vectors) - each.decide(vectors)).mean()) for each in pruned]
 
 
-def show_pruning(inputs: InputSet, train: Windows, output: Output) -> None:
+def show_pruning(inputs: InputSet, train: LabelledWindows, output: OutputFolder) -> None:
     z = inputs(train.x, _PRUNED_FEATURES)
     counts = [*range(50, term_count(_PRUNED_FEATURES), 50), term_count(_PRUNED_FEATURES)]
     rows: list[Row] = []
