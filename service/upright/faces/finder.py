@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from upright.arrays import Floats, Ints, Pixels
+from upright.arrays import Floats, Pixels
 from upright.errors import BadOption
 from upright.faces.detections import Detections
 from upright.faces.detector import Detector
 from upright.faces.refiner import refine, refine_twice
 from upright.faces.scanner import SCANNERS
 from upright.faces.suppression import non_maximum_suppression
-from upright.jit import kernel
 from upright.model.card import Sigmoid
 from upright.model.folder import REFINER, VERIFIER, Model
 from upright.model.runtime import Network
@@ -122,16 +121,7 @@ def _calibrated(found: Detections, sigmoid: Sigmoid) -> Detections:
 
 def by_turn(faces: Detections) -> Floats:
     """3 x 4 rotations: log(1 + sum of odds), log(1 + sum of probabilities), best probability."""
-    return _pool_scores(faces.turns, faces.scores)
-
-
-@kernel
-def _pool_scores(quarters: Ints, log_odds: Floats) -> Floats:
-    scores = np.zeros((3, 4))
-    for i, rotation in enumerate(quarters):
-        odds = np.exp(min(log_odds[i], _MAX_LOG_ODDS))
-        scores[0, rotation] += odds
-        scores[1, rotation] += odds / (1 + odds)
-        scores[2, rotation] = max(scores[2, rotation], odds / (1 + odds))
-    np.log1p(scores[:2], scores[:2])
-    return scores
+    odds = np.exp(np.minimum(faces.scores, _MAX_LOG_ODDS)) * (faces.turns == np.arange(4)[:, None])
+    probabilities = odds / (1 + odds)
+    sums = np.log1p([odds.sum(1), probabilities.sum(1)])
+    return np.array([*sums, probabilities.max(1, initial=0)])
