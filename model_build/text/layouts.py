@@ -1,84 +1,12 @@
-"""Sets words on a page, in the layouts that people scan and upload."""
+"""Pages that consist mainly of words, in the layouts that people scan and upload."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from model_build.text.pen import Pen, pick
-from model_build.text.scripts import Script, font_files
-from upright.arrays import Pixels
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, in pixels."""
-
-
-class Draft:
-    """A page being set: masks of its words, and of its other ink."""
-
-    def __init__(self, script: Script, held_out: bool, rng: np.random.Generator) -> None:
-        self.script, self.held_out, self.rng = script, held_out, rng
-        self.length = int(rng.uniform(760, 1700))
-        self.by_hand = False
-
-    def start(self, aspect: float, wide: float) -> tuple[int, int]:
-        """Lay out a sheet, which is wider than tall with probability `wide`."""
-        width, height = int(self.length / aspect), self.length
-        if self.rng.random() < wide:
-            width, height = height, width
-        self.words: Pixels = np.zeros((height, width), np.uint8)
-        self.marks: Pixels = np.zeros((height, width), np.uint8)
-        return width, height
-
-    def pen(self, fewest: float, most: float, *, hand: bool = False, figures: float = 0.03) -> Pen:
-        """A random font, of which the sheet's length holds `fewest` to `most` heights."""
-        script, rng = self.script, self.rng
-        fonts = script.held_out_fonts if self.held_out else script.fonts
-        hands = script.held_out_hands if self.held_out else script.hands
-        file = pick(font_files(pick((hands if hand and hands else fonts).split(), rng)), rng)
-        smallest = 11 if script.name == "Latin" and not hand else 14
-        size = max(smallest, round(self.length / rng.uniform(fewest, most)))
-        return Pen(script, file, size, rng, figures)
-
-    def put(self, mask: Pixels, x: float, y: float) -> None:
-        left, top = max(0, int(x)), max(0, int(y))
-        place = self.words[top : top + mask.shape[0], left : left + mask.shape[1]]
-        np.maximum(place, mask[: place.shape[0], : place.shape[1]], out=place)
-
-    def line(self, pen: Pen, left: float, right: float, y: float, most: int = 99) -> None:
-        """Up to `most` words, from the side where the script starts. `y` is the middle."""
-        spaced = self.script.name not in ("Chinese", "Japanese")
-        backwards = self.script.name in ("Arabic", "Hebrew")
-        used, slope = 0.0, self.rng.normal(0, 0.015) * self.by_hand
-        for _ in range(most):
-            word = pen.word()
-            if used + word.shape[1] > right - left:
-                if used:
-                    return
-                word = word[:, : max(1, int(right - left))]
-            x = right - used - word.shape[1] if backwards else left + used
-            self.put(word, x, y - pen.size + slope * used)
-            used += word.shape[1] - 2 + spaced * pen.size * (0.5 if self.by_hand else 0.3)
-
-    def paragraphs(self, pen: Pen, box: Box, leading: float) -> None:
-        left, top, right, bottom = box
-        y = top
-        while y < bottom:
-            last = self.rng.random() < 0.15
-            self.line(pen, left, right, y, int(self.rng.integers(1, 8)) if last else 99)
-            y += pen.size * leading * (1 + last * self.rng.integers(2))
-
-    def frame(self, box: Box, thickness: int = 1, shade: int = 255) -> None:
-        """A rule if the box is flat, and filled if `thickness` is -1."""
-        left, top, right, bottom = map(int, box)
-        cv2.rectangle(self.marks, (left, top), (right, bottom), shade, thickness)
-
-    def picture(self, box: Box) -> None:
-        left, top, right, bottom = map(int, box)
-        place = self.marks[top:bottom, left:right]
-        blots = self.rng.integers(230, size=self.rng.integers(3, 14, 2), dtype=np.uint8)
-        place[:] = cv2.resize(blots, place.shape[::-1], interpolation=cv2.INTER_CUBIC)
+from model_build.text.draft import Draft, Layout
+from model_build.text.pen import pick
 
 
 def prose(draft: Draft) -> None:
@@ -185,7 +113,7 @@ def columns(draft: Draft) -> None:
         draft.put(pen.column(int(length)), x, 0.08 * height)
 
 
-LAYOUTS: dict[Callable[[Draft], None], int] = {
+LAYOUTS: dict[Layout, int] = {
     prose: 5,
     letter: 3,
     table: 2,

@@ -6,7 +6,10 @@ So no rotation is favoured, and one upright patch teaches all four.
 
 from typing import cast
 
+import numpy as np
+import onnx
 import torch
+from onnx.numpy_helper import to_array
 from torch import nn
 from torch.nn import functional
 
@@ -45,6 +48,17 @@ class _GroupConvolution(nn.Module):
         normal = functional.relu(self.norm(columns), inplace=True)
         return normal.permute(0, 2, 3, 1).reshape(x.shape).permute(0, 3, 1, 2)
 
+    def restore(self, kernels: torch.Tensor, bias: torch.Tensor, x: torch.Tensor) -> None:
+        """Undo `plain`, with the statistics of the input `x`. Filters keep their present length."""
+        count, norm = len(self.weight), self.norm
+        weight = kernels[:count].flatten(1)
+        stretch = self.weight.norm(dim=1) / weight.norm(dim=1).clamp(min=1e-6)
+        self.weight.copy_(weight * stretch[:, None])
+        outputs = functional.conv2d(x, self._kernels(), None, self.stride).unflatten(1, (4, count))
+        norm.running_var, norm.running_mean = torch.var_mean(outputs, (0, 1, 3, 4))
+        norm.weight.copy_((norm.running_var + norm.eps).sqrt() / stretch)
+        norm.bias.copy_(norm.running_mean / stretch + bias[:count])
+
     def plain(self) -> nn.Module:
         """The trained layer as an ordinary convolution and ReLU."""
         kernels, norm = self._kernels(), self.norm
@@ -70,13 +84,17 @@ class TextNetwork(nn.Module):
         self.layers = nn.Sequential(*layers, _GroupConvolution(4, inputs, _HIDDEN, 1, 1))
         self.head = nn.Linear(_HIDDEN, 3)
 
-    def logits(self, patches: torch.Tensor) -> torch.Tensor:
+    @staticmethod
+    def _normalised(patches: torch.Tensor) -> torch.Tensor:
         x = patches.float()[:, None]
         x = x - x.mean((2, 3), keepdim=True)
         squares = x * x
         # Ink is the rarer shade, so this sign makes light on dark the same as dark on light.
         ink = (squares * x).mean((2, 3), keepdim=True).sign()
-        x = x * (ink / (squares.mean((2, 3), keepdim=True).sqrt() + _NOISE))
+        return x * (ink / (squares.mean((2, 3), keepdim=True).sqrt() + _NOISE))
+
+    def logits(self, patches: torch.Tensor) -> torch.Tensor:
+        x = self._normalised(patches)
         by_rotation = self.head(self.layers(x).mean((2, 3)).reshape(-1, 4, _HIDDEN))
         return torch.cat([by_rotation[:, :, 0], by_rotation[:, :, 1:].mean(1)], 1)
 
@@ -87,8 +105,31 @@ class TextNetwork(nn.Module):
         """Each layer's weights, as a matrix with a row for each filter."""
         return [cast(_GroupConvolution, layer).weight for layer in self.layers]
 
+    @torch.no_grad()
+    def restore(self, exported: bytes, samples: torch.Tensor) -> None:
+        """Take the weights of an exported network. `samples` set the batch norms' statistics."""
+        *convolutions, head_weight, head_bias = _parameters(onnx.load_from_string(exported).graph)
+        self.head.load_state_dict({"weight": head_weight.T, "bias": head_bias})
+        x = self.eval()._normalised(samples)
+        for index, layer in enumerate(self.layers):
+            kernels, bias = convolutions[2 * index : 2 * index + 2]
+            cast(_GroupConvolution, layer).restore(kernels, bias, x)
+            x = layer(x)
+
     def freeze(self) -> None:
         """Replace the layers by ordinary ones, for export."""
         self.layers = nn.Sequential(
             *(cast(_GroupConvolution, layer).plain() for layer in self.layers)
         )
+
+
+def _parameters(graph: onnx.GraphProto) -> list[torch.Tensor]:
+    """Each layer's weights and bias in turn, as floats."""
+    values, found = {tensor.name: to_array(tensor) for tensor in graph.initializer}, []
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear" and node.input[0] in values:
+            whole, scale, zero = (values[name] for name in node.input)
+            values[node.output[0]] = ((whole.T.astype(np.float32) - zero) * scale).T
+        elif node.op_type in ("Conv", "MatMul", "Add"):
+            found += [torch.tensor(values[name]) for name in node.input if name in values]
+    return found

@@ -1,30 +1,50 @@
 """Upright pages, drawn with Debian's fonts, as a scanner, a screen or a phone would give them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import cv2
 import numpy as np
 
-from model_build.text.layouts import LAYOUTS, Draft, columns
+from model_build.text import graphics, music, tables
+from model_build.text.draft import Draft, Ink, Layout
+from model_build.text.layouts import LAYOUTS, columns
 from model_build.text.pen import pick
 from model_build.text.scripts import KNOWN, Script
 from upright.arrays import Pixels
+
+SPECIAL_LAYOUTS: dict[Layout, int] = {
+    tables.figures: 9,
+    tables.roster: 2,
+    tables.grid: 2,
+    tables.code: 2,
+    music.score: 4,
+    graphics.chart: 3,
+    graphics.drawing: 2,
+    graphics.street_map: 2,
+    graphics.barcodes: 1,
+}
+"""Pages on which words are few, run two ways or are figures, and how often each is drawn."""
 
 
 @dataclass(frozen=True)
 class DrawnPage:
     pixels: Pixels
     """Grey."""
-    words: Pixels
-    """A mask of the writing in `pixels`."""
+    masks: dict[Ink, Pixels]
+    """Where `pixels` hold words, and any sideways words or music."""
     script: str
     layout: str
 
 
 def drawn_pages(
-    count: int, seed: int, held_out: bool = False, scripts: Sequence[Script] = KNOWN
+    count: int,
+    seed: int,
+    held_out: bool = False,
+    scripts: Sequence[Script] = KNOWN,
+    layouts: Mapping[Layout, int] = LAYOUTS,
 ) -> Iterator[DrawnPage]:
     """Pages in each of `scripts` in turn. `held_out` takes the fonts that training never sees.
 
@@ -32,31 +52,37 @@ def drawn_pages(
     """
     for index in range(count):
         rng = np.random.default_rng([seed, index, 1 + held_out])
-        yield draw_page(scripts[index % len(scripts)], held_out, rng)
+        yield draw_page(scripts[index % len(scripts)], layouts, held_out, rng)
 
 
-def draw_page(script: Script, held_out: bool, rng: np.random.Generator) -> DrawnPage:
-    layouts = [each for each in LAYOUTS if each is not columns or script.square]
-    layout = pick([each for each in layouts for _ in range(LAYOUTS[each])], rng)
+def draw_page(
+    script: Script, layouts: Mapping[Layout, int], held_out: bool, rng: np.random.Generator
+) -> DrawnPage:
+    possible = [each for each in layouts if each is not columns or script.square]
+    layout = pick([each for each in possible for _ in range(layouts[each])], rng)
     draft = Draft(script, held_out, rng)
     layout(draft)
-    words = _unsteady(draft.words, rng) if draft.by_hand else draft.words
-    pixels = _printed(np.maximum(words, draft.marks), rng)
+    masks = dict(draft.masks)
+    if draft.by_hand:
+        masks[Ink.WORDS] = _unsteady(draft.words, rng)
+    pixels = _printed(reduce(np.maximum, masks.values()), rng)
+    del masks[Ink.MARKS]
+    layers = list(masks.values())
     capture = rng.random()
     if capture < 0.3:
-        pixels, words = _photographed(pixels, words, rng)
+        pixels, *layers = _photographed(pixels, layers, rng)
     elif capture < 0.7:
         height, width = pixels.shape
         tilt = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 1.5), 1)
-        pixels, words = (
+        pixels, *layers = (
             _pixels(cv2.warpAffine(each, tilt, (width, height), borderMode=cv2.BORDER_REPLICATE))
-            for each in (pixels, words)
+            for each in (pixels, *layers)
         )
     if capture < 0.7:
         grain = np.resize(rng.normal(0, rng.uniform(0, 5), 50_021).astype(np.int16), pixels.shape)
         blurred = cv2.GaussianBlur(pixels, (3, 3), rng.uniform(0.3, 0.8))
         pixels = _pixels(cv2.add(blurred, grain, dtype=cv2.CV_8U))
-    return DrawnPage(pixels, words, script.name, layout.__name__)
+    return DrawnPage(pixels, dict(zip(masks, layers, strict=True)), script.name, layout.__name__)
 
 
 def _pixels(array: Any) -> Pixels:
@@ -89,8 +115,8 @@ def _printed(ink: Pixels, rng: np.random.Generator) -> Pixels:
     return 255 - pixels if rng.random() < 0.12 else pixels
 
 
-def _photographed(page: Pixels, words: Pixels, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
-    """On a desk, tilted, in perspective and unevenly lit."""
+def _photographed(page: Pixels, masks: list[Pixels], rng: np.random.Generator) -> list[Pixels]:
+    """The page on a desk, tilted, in perspective and unevenly lit; then its masks, moved alike."""
     height, width = page.shape
     size = round(width * rng.uniform(1.1, 1.5)), round(height * rng.uniform(1.1, 1.4))
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
@@ -105,4 +131,5 @@ def _photographed(page: Pixels, words: Pixels, rng: np.random.Generator) -> tupl
     shadow = (rng.uniform(-0.3, 1.3, (3, 2)) * size).astype(np.int32)
     unshaded = cv2.fillConvexPoly(np.ones_like(light), shadow, rng.uniform(0.55, 1))
     lit = _pixels(desk * light * cv2.blur(unshaded, (25, 25)))
-    return lit, _pixels(cv2.warpPerspective(words, matrix, size, flags=cv2.INTER_NEAREST))
+    moved = (cv2.warpPerspective(mask, matrix, size, flags=cv2.INTER_NEAREST) for mask in masks)
+    return [lit, *map(_pixels, moved)]

@@ -73,7 +73,8 @@ class Pen:
     ) -> None:
         self.size, self._script, self._file, self._rng = size, script, font, rng
         self._font = ImageFont.truetype(font, size, layout_engine=ImageFont.Layout.RAQM)
-        self._figures = figures if _characters(font).issuperset("0123456789$%/.,-") else 0
+        self._has_digits = _characters(font).issuperset("0123456789$%/.,-")
+        self._figures = figures * self._has_digits
         self._language = pick(script.languages.split() or [""], rng)
         self._case = pick(_CASES if self._language else _CASES[:1], rng)
         self._words: list[Pixels] = []
@@ -83,6 +84,14 @@ class Pen:
             return self._words[self._rng.integers(_VARIETY)]
         self._words.append(self.render(self._text()))
         return self._words[-1]
+
+    def phrase(self, count: int | np.integer) -> Pixels:
+        space = np.zeros((2 * self.size, self.size // 4), np.uint8)
+        return np.hstack([part for _ in range(count) for part in (space, self.word())][1:])
+
+    def figures(self, pattern: str) -> Pixels:
+        """`pattern` with a random digit for each #. A word, if the font has no digits."""
+        return self.render(self._filled(pattern)) if self._has_digits else self.word()
 
     def column(self, length: int) -> Pixels:
         """CJK characters, upright and one above the other, in at most `length` pixels."""
@@ -98,10 +107,13 @@ class Pen:
         ImageDraw.Draw(mask).text((1, self.size * 135 // 100), text, 255, self._font, "ls")
         return np.asarray(mask)
 
+    def _filled(self, pattern: str) -> str:
+        return re.sub("#", lambda _: str(self._rng.integers(10)), pattern)
+
     def _text(self) -> str:
         rng = self._rng
         if rng.random() < self._figures:
-            return re.sub("#", lambda _: str(rng.integers(10)), pick(_FIGURES, rng))
+            return self._filled(pick(_FIGURES, rng))
         if not self._language:
             return "".join(pick(_letters(self._file), rng) for _ in range(rng.integers(2, 8)))
         words = _running_text(self._language, self._script)

@@ -97,15 +97,23 @@ _WIDELY_WRITTEN = _in_noto(
     "Kannada:kn Sinhala:si Oriya:or Lao Ethiopic Khmer"
 )
 FOREIGN = (
-    *2 * _WIDELY_WRITTEN,
-    *4 * _in_noto("Tibetan:dz"),  # It hangs from a line, as Devanagari does.
+    *3 * _WIDELY_WRITTEN,
+    *7 * _in_noto("Tibetan:dz"),  # It hangs from a line, as Devanagari does.
     *_in_noto(
         "Syriac Thaana Mongolian CanadianAboriginal Tifinagh Javanese Yi Vai OlChiki Glagolitic "
         "Cherokee NKo Adlam Avestan Batak Brahmi Buginese Chakma HanifiRohingya KayahLi Lepcha "
-        "Medefaidrin NewTaiLue Osmanya PahawhHmong Shavian Tagalog TaiLe Wancho"
+        "Medefaidrin NewTaiLue Osmanya PahawhHmong Shavian Tagalog TaiLe Wancho Ahom BassaVah "
+        "Bhaiksuki Buhid CaucasianAlbanian Cypriot Deseret Duployan Elbasan Elymaic Grantha "
+        "GunjalaGondi Hanunoo Hatran InscriptionalPahlavi InscriptionalParthian Kaithi Kharoshthi "
+        "Khojki LinearB Mahajani Manichaean Marchen MasaramGondi MendeKikakui Meroitic Miao "
+        "Nabataean NyiakengPuachueHmong OldHungarian OldNorthArabian OldPermic OldSogdian "
+        "OldSouthArabian OldTurkic Osage Palmyrene PauCinHau Phoenician PsalterPahlavi Runic "
+        "Samaritan Sogdian SoraSompeng TaiTham Takri Tirhuta WarangCiti Yezidi Multani"
     ),
 )
 """The network learns to tell these from the known scripts, and not which way up they go."""
+VALIDATION = _in_noto("Coptic Khudawadi MeeteiMayek Mro Newa Rejang Saurashtra Tagbanwa")
+"""Kept out of training, to choose the reader's thresholds on."""
 UNSEEN = _in_noto("Bengali:bn Gurmukhi:pa Balinese Bamum Cham Limbu Mandaic Sundanese TaiViet")
 """Kept out of training, to measure what happens with a script that the network never saw."""
 

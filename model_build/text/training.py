@@ -1,5 +1,6 @@
 """Trains the text network on drawn pages, real pages and photos."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -24,17 +25,21 @@ from upright.text.strokes import PATCH
 _PHOTOS = 10_000
 _SMALL_SET, _MOST_PASSES = 600, 6
 """The pages of a smaller set are cut several times, at different sizes."""
-_BATCH = 82, 29, 17
+_BATCH = 86, 28, 14
 """Patches from drawn pages, real pages and photos."""
 _RATES = 0.004, 0.0024
-"""In the first round and the second."""
+"""In the first round and the second. A network that is trained further starts at the second."""
 _NEIGHBOURS = 25
 _CREDIT = {
     Kind.WRITING: (1, 0, 0, 0, 0, 0),
     Kind.FOREIGN: (0, 0, 0, 0, 0, 1),
     Kind.NOTHING: (0, 0, 0, 0, 1, 0),
-    Kind.PAGE: (1, 0.003, 0.003, 0.003, 0.2, 0),
+    Kind.PAGE: (1, 0.003, 0.003, 0.003, 0.27, 0),
     Kind.PHOTO: (0.03, 0, 0, 0, 1, 0),
+    Kind.SIDEWAYS: (0, 1, 0, 1, 0, 0),
+    Kind.TWO_WAYS: (1, 0.7, 0, 0.7, 0.5, 0),
+    Kind.UPRIGHT_OR_FOREIGN: (0.6, 0, 0, 0, 0, 1),
+    Kind.MIRRORED_PAGE: (0.6, 0.003, 0.003, 0.003, 0.27, 1),
 }
 """The loss is -log(credit . probabilities). Real pages hold pictures and sideways tables, and
 photos hold signs, so their patches get some credit for other classes than the likely one."""
@@ -47,11 +52,13 @@ def build_text(
     steps_count: int,
     seed: int,
     steps: Steps,
-    drawn_count: int = 9000,
+    drawn_count: int = 11_000,
+    base: bytes | None = None,
 ) -> bytes:
     """The network as ONNX. `pages` are upright writing, and `photos` are ordinary photos.
 
     Each of two rounds takes `steps_count` batches. The second mines hard examples.
+    Training goes on from `base`, an exported text network, if there is one.
     """
     rng = np.random.default_rng(seed)
     pages = [each for each in pages if not each.held_out]
@@ -67,10 +74,12 @@ def build_text(
     sources.append(steps.run("text-photos", partial(photo_patches, photo_paths, seed)))
 
     torch.manual_seed(seed)
-    network, steps = TextNetwork(), steps.given(steps_count)
+    network, steps = TextNetwork(), steps.given(steps_count, zlib.crc32(base or b""))
     evenly = partial(_batch, sources, [np.arange(len(source["kinds"])) for source in sources])
     samples = [evenly(rng)[0][::8].copy() for _ in range(40)]
-    _train(network, evenly, steps_count, _RATES[0], steps.path("text", ".pt"), seed)
+    if base:
+        network.restore(base, torch.from_numpy(np.concatenate(samples)))
+    _train(network, evenly, steps_count, _RATES[bool(base)], steps.path("text", ".pt"), seed)
     first = Network(_export(network, samples))
     hard = partial(_batch, sources, [_hard_pool(first, source, rng) for source in sources])
     _train(network, hard, steps_count, _RATES[1], steps.path("text-hard", ".pt"), seed + 1)

@@ -3,6 +3,7 @@ import pytest
 from skimage import data
 
 from model_build.data.annotations import BadData
+from model_build.text.draft import Ink
 from model_build.text.pages import drawn_pages
 from model_build.text.scripts import FOREIGN, KNOWN, UNSEEN, font_files
 from model_build.text.signs import with_date_stamp, with_sign
@@ -23,7 +24,8 @@ def test_pages_follow_their_seed_and_have_writing_in_every_script(fonts):
     pages = list(drawn_pages(len(KNOWN), 3, held_out=True))
     assert [page.script for page in pages] == [script.name for script in KNOWN]
     for page in pages:
-        assert page.words.shape == page.pixels.shape and np.count_nonzero(page.words) > 300
+        words = page.masks[Ink.WORDS]
+        assert words.shape == page.pixels.shape and np.count_nonzero(words) > 300
     assert np.array_equal(next(drawn_pages(1, 3, held_out=True)).pixels, pages[0].pixels)
     assert not np.array_equal(next(drawn_pages(1, 4, held_out=True)).pixels, pages[0].pixels)
 
