@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from upright.arrays import Floats
 from upright.model.runtime import Network
 from upright.text.strokes import FAINT, Level, Position, StrokeMap, around
+from upright.text.two_ways import crossing_writing
 
 _NOTHING, _FOREIGN = 4, 5
 """The network's classes after the four rotations: no writing, and an unknown script."""
@@ -26,6 +28,20 @@ _FOREIGN_SHARES = 0.25, 0.4
 """Of the writing. It has full weight up to the first, and is only a hint from the second."""
 _HINT = 0.9
 """The largest margin of a hint: it may set the best guess, but never a verdict."""
+_MOSTLY = 0.5
+
+
+class Reading(NamedTuple):
+    scores: Floats
+    """Log-likelihoods that the picture needs 0, 1, 2 or 3 clockwise quarter turns.
+
+    The best is 0. All are 0 if it has too little writing, or is a pattern.
+    """
+    is_final: bool = False
+    """Whether this is a page to leave undecided, whatever the scene networks would make of it.
+
+    Its writing runs two ways, or is in an unknown script, or is music.
+    """
 
 
 class Reader:
@@ -35,20 +51,24 @@ class Reader:
         self._network = network
 
     def read(self, stroke_map: StrokeMap) -> Floats:
-        """Log-likelihoods that the picture needs 0, 1, 2 or 3 clockwise quarter turns.
+        return self.examine(stroke_map).scores
 
-        The best is 0. All are 0 if it has too little writing, or is a pattern.
-        """
+    def examine(self, stroke_map: StrokeMap) -> Reading:
         votes, levels = _Votes(), stroke_map.levels()
         weight = self._coverage(stroke_map, next(levels), votes)
         if not weight or stroke_map.is_pattern():
-            return np.zeros(4)
+            return Reading(np.zeros(4))
         while not votes.is_clear() and (level := next(levels, None)):
             for _, found in self._batches(stroke_map, level):
                 votes.add(found)
                 if votes.is_clear():
                     break
-        return weight * votes.scores
+        scores, is_final = votes.scores, votes.known < _MOSTLY
+        if scores.min() < -_HINT:
+            quarters = int(scores.argmax())
+            if any(crossing := crossing_writing(self._network, stroke_map, quarters)):
+                scores, is_final = np.roll(_tied(*crossing), quarters), True
+        return Reading(weight * scores, is_final and weight > _MOSTLY)
 
     def _coverage(self, stroke_map: StrokeMap, overview: Level, votes: "_Votes") -> float:
         """From 0 to 1: how far the picture consists of writing, and not of a scene with a sign."""
@@ -81,6 +101,8 @@ class _Votes:
 
     def __init__(self) -> None:
         self.scores: Floats = np.zeros(4)
+        self.known = 1.0
+        """From 0 to 1: how far the script is one that the network knows."""
         self._logs: Floats = np.zeros(4)
         self._writing = self._foreign = 0.0
 
@@ -90,13 +112,24 @@ class _Votes:
         self._logs += writing @ np.log(found[:, :4] + (undirected / 4 + _SMOOTHING)[:, None])
         self._writing += float(writing.sum())
         self._foreign += float(found[:, _FOREIGN].sum())
-        known = 1 - _ramp(self._foreign / max(self._writing, _SMOOTHING), *_FOREIGN_SHARES)
+        self.known = 1 - _ramp(self._foreign / max(self._writing, _SMOOTHING), *_FOREIGN_SHARES)
         margins = (self._logs - self._logs.max()) / (_TEMPERATURE + _SHARED_ERROR * self._writing)
         hint = _HINT * margins / max(-margins.min(), _HINT)
-        self.scores = np.minimum(known * margins, hint).clip(-_MAX_MARGIN)
+        self.scores = np.minimum(self.known * margins, hint).clip(-_MAX_MARGIN)
 
     def is_clear(self) -> bool:
         return int(np.count_nonzero(self.scores <= -_CLEAR_MARGIN)) == 3
+
+
+def _tied(upwards: int, downwards: int) -> Floats:
+    """Scores for writing that runs two ways, with the main direction first.
+
+    The best guess is the one that makes the vertical writing run upwards.
+    """
+    lead = upwards - downwards
+    scores = np.array([-_HINT * (lead < 0), min(lead, 0), -_MAX_MARGIN, min(-lead, 0)])
+    scores[1::2] -= _HINT * (lead >= 0)
+    return scores.clip(-_MAX_MARGIN)
 
 
 def _ramp(value: float, start: float, end: float) -> float:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import cv2
 import numpy as np
 
-from upright.arrays import Pixels
+from upright.arrays import Floats, Pixels
+from upright.once import once
 from upright.photo.resample import halve, resize, to_grey
 
 PATCH = 48
@@ -21,6 +22,8 @@ FAINT = 3
 _SAMPLED_ROWS = 10
 _REPEATS = 0.8
 """The autocorrelation of a pattern. Pages stay under 0.6 in at least one direction."""
+_LINE_CELLS, _MIN_LINE = 5, 0.8
+"""The length of the shortest line of writing, and its least contrast in root stroke energy."""
 _ONE_CELL = np.ones((CELL, CELL), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -107,13 +110,31 @@ class StrokeMap:
     def positions(self, level: Level) -> Iterator[Position]:
         """Positions of windows that hardly overlap, in order of falling stroke density."""
         window = (2 * level.radius - 1) | 3
-        roots = np.sqrt(self.strokes, dtype=np.float32)
-        density = cv2.blur(roots, (window, window), borderType=cv2.BORDER_CONSTANT)
+        density = cv2.blur(self._roots, (window, window), borderType=cv2.BORDER_CONSTANT)
         density *= cv2.dilate(self.strokes, _NEIGHBOURS) >= FAINT
-        while density.flat[best := int(density.argmax())] > 0:
-            position = divmod(best, density.shape[1])
-            yield position
-            density[around(position, level.radius * 5 // 3)] = 0
+        return _peaks(density, level.radius * 5 // 3)
+
+    def line_positions(self, *, vertical: bool) -> Iterator[Position]:
+        """Where strokes form a line in this direction and not in the other, clearest first."""
+        kernel = np.ones((_LINE_CELLS, 1) if vertical else (1, _LINE_CELLS), np.uint8)
+        along, across = (
+            cv2.morphologyEx(self._roots, cv2.MORPH_OPEN, each) for each in (kernel, kernel.T)
+        )
+        lines = cv2.blur(along - across, kernel.shape[::-1]) - _MIN_LINE
+        return _peaks(lines, _LINE_CELLS)
+
+    @once
+    def _roots(self) -> Floats:
+        roots: Floats = np.sqrt(self.strokes, dtype=np.float32)
+        return roots
+
+
+def _peaks(values: Any, radius: int) -> Iterator[Position]:
+    """Non-maximum suppression of the positive `values`, which it overwrites."""
+    while values.flat[best := int(values.argmax())] > 0:
+        position = divmod(best, values.shape[1])
+        yield position
+        values[around(position, radius)] = 0
 
 
 def around(position: Position, radius: int) -> tuple[slice, slice]:
