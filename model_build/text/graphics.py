@@ -102,7 +102,9 @@ def street_map(draft: Draft) -> None:
         street = steps.cumsum(0) - steps[:8].sum(0) + rng.random(2) * (width, height)
         draft.path(street, pick([1, 2, 4], rng))
         for x, y in street[rng.random(16) < 0.3] + rng.normal(0, 12, 2):
-            draft.path(ellipse(x, y, *rng.uniform(3, 9, 2), 4), pick([-1, 1], rng), True)
+            draft.path(
+                ellipse(x, y, rng.uniform(3, 9), rng.uniform(3, 9), 4), pick([-1, 1], rng), True
+            )
         if rng.random() < 0.5:
             x, y = street[7] - pen.size
             draft.label(pen.phrase(rng.integers(1, 3)), x, y, degrees=pick([0, degrees], rng))
@@ -121,7 +123,9 @@ def barcodes(draft: Draft) -> None:
     ys = np.arange(0.06 * height, 0.95 * height - tall, tall + pen.size * rng.uniform(2.5, 6))
     for x, y in product(xs, ys):
         if square:
-            modules = 255 - cv2.QRCodeEncoder.create().encode(rng.bytes(rng.integers(4, 40)).hex())
+            modules = 255 - cv2.QRCodeEncoder.create().encode(
+                rng.bytes(int(rng.integers(4, 40))).hex()
+            )
         else:
             modules = 255 * rng.integers(2, size=(pick([1, 1, 1, 8], rng), 95), dtype=np.uint8)
         mask = cv2.resize(modules, (side, tall), interpolation=cv2.INTER_NEAREST)

@@ -54,8 +54,9 @@ class _GroupConvolution(nn.Module):
         weight = kernels[:count].flatten(1)
         stretch = self.weight.norm(dim=1) / weight.norm(dim=1).clamp(min=1e-6)
         self.weight.copy_(weight * stretch[:, None])
-        outputs = functional.conv2d(x, self._kernels(), None, self.stride).unflatten(1, (4, count))
-        norm.running_var, norm.running_mean = torch.var_mean(outputs, (0, 1, 3, 4))
+        outputs = functional.conv2d(x, self._kernels(), None, self.stride)
+        outputs = outputs.reshape(len(x), 4, count, -1)
+        norm.running_var, norm.running_mean = torch.var_mean(outputs, (0, 1, 3))
         norm.weight.copy_((norm.running_var + norm.eps).sqrt() / stretch)
         norm.bias.copy_(norm.running_mean / stretch + bias[:count])
 

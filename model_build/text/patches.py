@@ -90,7 +90,8 @@ def drawn_patches(count: int, seed: int) -> Arrays:
                 (music, Kind.FOREIGN),
             )
             patches.append(level.cut(positions, STORED))
-            kinds.append(np.select(*zip(*labels, strict=True), default=Kind.NOTHING))
+            conditions, choices = zip(*labels, strict=True)
+            kinds.append(np.select(conditions, choices, Kind.NOTHING))
     return {"pixels": np.concatenate(patches), "kinds": np.concatenate(kinds)}
 
 

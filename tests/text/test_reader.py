@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
+from tests.text.papers import page
 from upright.model.folder import SHIPPED, load_model
 from upright.model.runtime import Network
 from upright.options import FixOptions
@@ -12,21 +13,7 @@ from upright.photo.decode import open_photo
 from upright.text.reader import Reader
 from upright.text.strokes import StrokeMap
 
-LETTER = (
-    "Dear Margaret, the parcel arrived on Tuesday with the photographs of the old house by the "
-    "river. Father says that the tall man at the gate is his brother, who left for Halifax in 1951."
-)
-WORDS = LETTER.split()
-LEAST_INK = next(t for t in load_model(SHIPPED).card.tiers if t.kind == "text").min_ink["fast"]
 UPRIGHT, INVERTED, NOTHING, FOREIGN = np.eye(6, dtype=np.float32)[[0, 2, 4, 5]]
-
-
-def page(lines=30, paper=245, ink=20, size=26):
-    image = Image.new("L", (1240, 1760), paper)
-    rng = np.random.default_rng(0)
-    text = "\n".join(" ".join(np.roll(WORDS, rng.integers(99))[:12]) for _ in range(lines))
-    ImageDraw.Draw(image).text((100, 120), text, ink, ImageFont.load_default(size), spacing=14)
-    return np.asarray(image)
 
 
 def with_sign(photo, needed):

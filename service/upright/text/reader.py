@@ -55,7 +55,7 @@ class Reader:
 
     def examine(self, stroke_map: StrokeMap) -> Reading:
         votes, levels = _Votes(), stroke_map.levels()
-        weight = self._coverage(stroke_map, next(levels), votes)
+        weight = _ramp(self._coverage(stroke_map, next(levels), votes), *_COVERAGE)
         if not weight or stroke_map.is_pattern():
             return Reading(np.zeros(4))
         while not votes.is_clear() and (level := next(levels, None)):
@@ -70,19 +70,23 @@ class Reader:
                 scores, is_final = np.roll(_tied(*crossing), quarters), True
         return Reading(weight * scores, is_final and weight > _MOSTLY)
 
+    def finds_writing(self, stroke_map: StrokeMap) -> bool:
+        """Whether a fair part of the picture is writing, in any script and direction."""
+        return self._coverage(stroke_map, next(stroke_map.levels()), _Votes()) >= _COVERAGE[0] / 2
+
     def _coverage(self, stroke_map: StrokeMap, overview: Level, votes: "_Votes") -> float:
-        """From 0 to 1: how far the picture consists of writing, and not of a scene with a sign."""
+        """The share of the strokes that are writing. It is small in a scene with a sign."""
         strokes = stroke_map.strokes * (stroke_map.strokes >= FAINT)  # Leaves out paper grain.
-        written, weight = np.zeros(strokes.shape, np.float32), 0.0
+        written, share = np.zeros(strokes.shape, np.float32), 0.0
         for positions, found in self._batches(stroke_map, overview):
             votes.add(found)
             for position, nothing in zip(positions, found[:, _NOTHING].tolist(), strict=True):
                 cells = written[around(position, overview.radius)]
                 np.maximum(cells, 1 - nothing, out=cells)
-            weight = _ramp((written * strokes).sum() / strokes.sum(), *_COVERAGE)
-            if weight == 1:
+            share = float((written * strokes).sum() / strokes.sum())
+            if share >= _COVERAGE[1]:
                 break
-        return weight
+        return share
 
     def _batches(self, strokes: StrokeMap, level: Level) -> Iterator[tuple[list[Position], Floats]]:
         """Window positions and the network's probabilities there, while they show writing."""
