@@ -8,6 +8,7 @@ import numpy as np
 
 from upright.arrays import Floats
 from upright.model.runtime import Network
+from upright.result import Reason
 from upright.text.strokes import FAINT, Level, Position, StrokeMap, around
 from upright.text.two_ways import crossing_writing
 
@@ -37,10 +38,10 @@ class Reading(NamedTuple):
 
     The best is 0. All are 0 if it has too little writing, or is a pattern.
     """
-    is_final: bool = False
-    """Whether this is a page to leave undecided, whatever the scene networks would make of it.
+    abstains: Reason | None = None
+    """Why this page is to be left undecided, whatever the scene networks would make of it.
 
-    Its writing runs two ways, or is in an unknown script, or is music.
+    Writing that runs two ways is conflicting evidence. An unknown script, or music, is weak.
     """
 
 
@@ -63,12 +64,13 @@ class Reader:
                 votes.add(found)
                 if votes.is_clear():
                     break
-        scores, is_final = votes.scores, votes.known < _MOSTLY
+        scores = votes.scores
+        abstains: Reason | None = "weak_evidence" if votes.known < _MOSTLY else None
         if scores.min() < -_HINT:
             quarters = int(scores.argmax())
             if any(crossing := crossing_writing(self._network, stroke_map, quarters)):
-                scores, is_final = np.roll(_tied(*crossing), quarters), True
-        return Reading(weight * scores, is_final and weight > _MOSTLY)
+                scores, abstains = np.roll(_tied(*crossing), quarters), "conflicting_evidence"
+        return Reading(weight * scores, abstains if weight > _MOSTLY else None)
 
     def finds_writing(self, stroke_map: StrokeMap) -> bool:
         """Whether a fair part of the picture is writing, in any script and direction."""
