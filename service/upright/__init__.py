@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from upright.analysis.analyzer import Analyzer, analyze, fix
+    from upright.analysis.analyzer import Analyzer, analyze, fix, normalize
     from upright.client import AsyncClient, Client
     from upright.errors import UprightError
     from upright.photo.decode import Limits
@@ -19,6 +19,7 @@ __all__ = [
     "UprightError",
     "analyze",
     "fix",
+    "normalize",
 ]
 
 # Imported on first use, so that `upright --help` and the client load no numerical library.
@@ -31,6 +32,7 @@ _HOMES = {
     "UprightError": "errors",
     "analyze": "analysis.analyzer",
     "fix": "analysis.analyzer",
+    "normalize": "analysis.analyzer",
 }
 
 

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,12 @@ from upright.analysis.tiers import Tiers, should_run
 from upright.faces import refiner, verifier
 from upright.faces.finder import Search, min_face_size
 from upright.model.folder import SHIPPED, Model, load_model
-from upright.options import Effort, FixOptions, Options
+from upright.options import Effort, FixOptions, NormalizeOptions, Options
 from upright.photo.correct import fix_photo
 from upright.photo.decode import ANALYSIS_SIDE, Limits, Photo, Source, open_photo
 from upright.photo.source import DEFAULT_LIMITS, read_bytes
-from upright.result import Fixed, ImageInfo, Result
+from upright.publish import normalize as publishing
+from upright.result import Fixed, ImageInfo, Normalized, Result
 
 _PLAUSIBLE = 0.1
 """A rotation at least this probable has its faint faces listed as well as its clear ones."""
@@ -57,6 +58,15 @@ class Analyzer:
         options = FixOptions.parse(keywords, options)
         photo = self._open(source if isinstance(source, Photo) else read_bytes(source, self.limits))
         return fix_photo(photo, self.analyze(photo, options), options, self.limits)
+
+    def normalize(
+        self, source: Source | Photo, options: NormalizeOptions | None = None, **keywords: Any
+    ) -> Normalized:
+        """A picture that is fit to publish. The keywords are the fields of `NormalizeOptions`."""
+        parsed = NormalizeOptions.parse(keywords, options)
+        return publishing.normalize(
+            self._open(source), parsed, partial(self.analyze, options=parsed)
+        )
 
     def analyze_timed(
         self, source: Source | Photo, options: Options
@@ -181,3 +191,8 @@ def analyze(source: Source, **options: Any) -> Result:
 def fix(source: Source, **options: Any) -> Fixed:
     """`Analyzer.fix` with the shipped model."""
     return _shipped().fix(source, **options)
+
+
+def normalize(source: Source, **options: Any) -> Normalized:
+    """`Analyzer.normalize` with the shipped model."""
+    return _shipped().normalize(source, **options)
