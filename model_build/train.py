@@ -137,28 +137,31 @@ def _scene_networks(
 ) -> dict[str, bytes]:
     """The base's small network picks the hard photos, and its large one gives soft labels."""
     from model_build.networks import transformer
-    from model_build.networks.lessons import Lessons
+    from model_build.networks.dataset import SceneDataset
+    from model_build.networks.distillation import digest, weighted_by_difficulty, with_soft_targets
     from model_build.networks.small import build_small
-    from model_build.networks.teaching import digest, mostly_hard, softened
 
-    lessons = Lessons.of(photos, pages, Steps(steps.folder))
+    dataset = SceneDataset.of(photos, pages, Steps(steps.folder))
     small, large, made = teachers.get(SMALL), teachers.get(LARGE), {}
     taught = steps.given(digest(small or b""))
     if recipe.large_steps:
-        hard = mostly_hard(lessons, small, steps) if small else lessons
+        hard = weighted_by_difficulty(dataset, small, steps) if small else dataset
         made[LARGE] = transformer.build_transformer(
             hard, transformer.LARGE, recipe.large_backbone, recipe.large_steps, recipe, taught
         )
     if small and (recipe.medium_steps or recipe.scene_steps):
-        lessons = mostly_hard(lessons, small, steps, power=0.5)
+        dataset = weighted_by_difficulty(dataset, small, steps, power=0.5)
         if large:
-            lessons, taught = softened(lessons, small, large, steps), taught.given(digest(large))
+            dataset, taught = (
+                with_soft_targets(dataset, small, large, steps),
+                taught.given(digest(large)),
+            )
     if recipe.medium_steps:
         made[MEDIUM] = transformer.build_transformer(
-            lessons, transformer.MEDIUM, recipe.medium_backbone, recipe.medium_steps, recipe, taught
+            dataset, transformer.MEDIUM, recipe.medium_backbone, recipe.medium_steps, recipe, taught
         )
     if recipe.scene_steps:
-        made[SMALL] = build_small(lessons, small, recipe, taught)
+        made[SMALL] = build_small(dataset, small, recipe, taught)
     return made
 
 

@@ -14,11 +14,16 @@ from model_build.amending import with_refiner
 from model_build.data import scans
 from model_build.data.corpus import Example
 from model_build.faces.augmentation import augment
-from model_build.faces.portraits import STORED, STORED_FACE, cut_mistakes, cut_portraits
+from model_build.faces.refiner_crops import (
+    STORED,
+    STORED_FACE,
+    cut_hard_negatives,
+    cut_training_crops,
+)
 from model_build.networks.blocks import HardNegativeSampler, block, filters
+from model_build.networks.distillation import digest
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
-from model_build.networks.teaching import digest
 from model_build.recipe import Recipe
 from model_build.steps import Arrays, Steps
 from upright.arrays import Floats, Pixels, Points
@@ -69,13 +74,15 @@ def build_refiner(examples: Sequence[Example], model: Model, recipe: Recipe, ste
     """A short first round mines hard negatives, and the full round trains on those too."""
     steps = steps.given(digest(model.networks[VERIFIER]), recipe.seed)
     fitting = [example for example in examples if example.labelled and not example.held_out]
-    stored = steps.run("portraits", partial(cut_portraits, fitting, model, recipe.seed))
+    stored = steps.run("portraits", partial(cut_training_crops, fitting, model, recipe.seed))
     torch.manual_seed(recipe.seed)
     network = refiner_network().to(memory_format=torch.channels_last)
     count, steps = recipe.refiner_steps, steps.given(recipe.refiner_steps)
     train, background = partial(_train, network, stored), [*stored.pop("background")]
     first = train(background, 1 + count // 4, steps.path("refiner-first", ".pt"), recipe.seed)
-    mistakes = steps.run("mistakes", partial(cut_mistakes, fitting, with_refiner(model, first)))
+    mistakes = steps.run(
+        "mistakes", partial(cut_hard_negatives, fitting, with_refiner(model, first))
+    )
     background.extend(mistakes["background"])
     return train(background, count, steps.path("refiner", ".pt"), recipe.seed + 1)
 

@@ -6,12 +6,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from model_build.networks.dataset import PIXEL_DEVIATION, PIXEL_MEAN, SceneDataset, cross_entropy
 from model_build.networks.depthwise import freeze_slow_depthwise
+from model_build.networks.distillation import digest
 from model_build.networks.export import to_onnx
 from model_build.networks.fitting import fit
-from model_build.networks.lessons import PIXEL_DEVIATION, PIXEL_MEAN, Lessons, cross_entropy
 from model_build.networks.restore import restore
-from model_build.networks.teaching import digest
 from model_build.recipe import Recipe
 from model_build.steps import Steps
 
@@ -42,7 +42,9 @@ class SmallNetwork(nn.Module):
         return functional.log_softmax(self.head(features).float(), 1)
 
 
-def build_small(dataset: Lessons, earlier: bytes | None, recipe: Recipe, steps: Steps) -> bytes:
+def build_small(
+    dataset: SceneDataset, earlier: bytes | None, recipe: Recipe, steps: Steps
+) -> bytes:
     """Training goes on from the `earlier` network, if there is one."""
     torch.manual_seed(recipe.seed)
     network = SmallNetwork(recipe.backbone, pretrained=recipe.pretrained)

@@ -10,9 +10,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from model_build.networks.dataset import PIXEL_DEVIATION, PIXEL_MEAN, SceneDataset, cross_entropy
 from model_build.networks.export import transformer_to_onnx
 from model_build.networks.fitting import fit
-from model_build.networks.lessons import PIXEL_DEVIATION, PIXEL_MEAN, Lessons, cross_entropy
 from model_build.recipe import Recipe
 from model_build.steps import Steps
 
@@ -87,7 +87,12 @@ class Transformer(nn.Module):
 
 
 def build_transformer(
-    dataset: Lessons, schedule: Schedule, backbone: str, count: int, recipe: Recipe, steps: Steps
+    dataset: SceneDataset,
+    schedule: Schedule,
+    backbone: str,
+    count: int,
+    recipe: Recipe,
+    steps: Steps,
 ) -> bytes:
     """The network as ONNX, after `count` batches."""
     torch.manual_seed(recipe.seed)

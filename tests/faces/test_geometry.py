@@ -138,5 +138,7 @@ def test_roll_and_rotation_follow_the_landmarks_however_far_the_head_looks_aside
     upright = width * np.array([-2, 2, 0, -1.5, 1.5]) + 1j * np.array([-1, -1, 1, 3, 3])
     rolls = roll_of(np.array([50 + 20j + upright * np.exp(1j * angle)]))
     assert rolls == pytest.approx([angle])
-    (quarters,) = Detections(np.zeros((1, 4)), rolls, np.zeros(1), np.zeros((1, 0))).turns
+    (quarters,) = Detections(
+        np.zeros((1, 4)), rolls, np.zeros(1), np.zeros((1, 0))
+    ).rotation_quarters
     assert abs(np.angle(np.exp(1j * (angle + quarters * np.pi / 2)))) <= np.pi / 4 + 1e-9

@@ -161,7 +161,7 @@ class Analyzer:
         possible = frozenset(q for q in range(4) if probabilities[q] > 0)
         plausible = frozenset(q for q in range(4) if probabilities[q] >= _PLAUSIBLE)
         found = page.faces(self._tiers.finder, Search(smallest, possible, plausible, effort))
-        columns = found.boxes, found.turns, found.scores, found.landmarks, found.rolls
+        columns = found.boxes, found.rotation_quarters, found.scores, found.landmarks, found.rolls
         faces = [
             FaceEvidence(
                 box=box,

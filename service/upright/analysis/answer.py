@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from upright.analysis.evidence import PageEvidence, Row
 from upright.analysis.posterior import Posterior, disagree, pooled, prior_for
-from upright.faces.finder import ASKEW
+from upright.faces.finder import OTHER_ROTATION_ODDS
 from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.orientation import Orientation, Rectangle
 from upright.result import DEGREES, Landmarks, Reason, Result, Verdict
@@ -73,7 +73,7 @@ def _faces(
     size, listed = (page.image.width, page.image.height), []
     for found in page.faces:
         share = probabilities[found.quarters]
-        odds = (share + ASKEW * (1 - share)) * math.exp(min(found.log_odds, 30))
+        odds = (share + OTHER_ROTATION_ODDS * (1 - share)) * math.exp(min(found.log_odds, 30))
         probability, box = odds / (1 + odds), _clipped(found.box, *size)
         if probability < options.min_face_probability or min(box[2:]) <= 0:
             continue

@@ -9,7 +9,7 @@ from upright.analysis.evidence import ZEROS, Kind, RegionEvidence, Row
 from upright.analysis.posterior import Posterior
 from upright.analysis.region import Region
 from upright.analysis.scene import view_scene
-from upright.faces.finder import FaceFinder, Search, by_turn, min_face_size
+from upright.faces.finder import FaceFinder, Search, min_face_size, scores_by_rotation
 from upright.model.card import FaceTier, SceneTier, TextTier, Tier
 from upright.model.folder import Model
 from upright.model.runtime import Network
@@ -80,7 +80,7 @@ class Tiers:
         smallest = max(min_face_size(*region.size, asked), tier.smallest * max(region.size))
         rotations = frozenset(range(0, 4, 4 // options.turns))
         search = Search(smallest, rotations, rotations if tier.faint else frozenset())
-        scores: Scores = by_turn(region.faces(self.finder, search)).tolist()
+        scores: Scores = scores_by_rotation(region.faces(self.finder, search)).tolist()
         return scores
 
     def _text(self, tier: TextTier, region: Region, effort: Effort) -> Scores:

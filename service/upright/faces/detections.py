@@ -35,7 +35,7 @@ class Detections:
         return Detections(boxes, rolls, self.scores[kept], self.landmarks[kept])
 
     @property
-    def turns(self) -> Ints:
+    def rotation_quarters(self) -> Ints:
         """The clockwise rotation, in quarters, that brings each head nearest to upright."""
         return np.asarray(np.rint(self.rolls * (-2 / np.pi)).astype(np.int32) % 4)
 

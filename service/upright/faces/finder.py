@@ -19,8 +19,9 @@ from upright.model.runtime import Network
 from upright.options import Effort
 from upright.photo.resample import to_grey, to_rgb
 
-ASKEW = 0.03
+OTHER_ROTATION_ODDS = 0.03
 """The prior odds of a face at another rotation than its photo's, against one at the same."""
+_ROTATION_PENALTY = -math.log(OTHER_ROTATION_ODDS)
 _MAX_LOG_ODDS = 5.0
 """This caps one face's evidence, because however clear it is, the person may be lying down."""
 _DEFAULT_MIN_FACE = {"fast": (24, 1 / 40), "thorough": (16, 1 / 60)}
@@ -51,15 +52,16 @@ def min_face_size(
 @dataclass(frozen=True)
 class Search:
     min_face: float
-    turns: frozenset[int]
+    rotation_quarters: frozenset[int]
     """The rotations to search, in clockwise quarters."""
-    faint: frozenset[int] = frozenset()
+    likely_quarters: frozenset[int] = frozenset()
     """The rotations that get lower thresholds, because the photo may well have them."""
     effort: Effort = "fast"
 
     def covers(self, other: "Search") -> bool:
         """Whether this search finds all that `other` would."""
-        return self.faint >= other.faint and replace(self, faint=other.faint) == other
+        same = replace(self, likely_quarters=other.likely_quarters) == other
+        return same and self.likely_quarters >= other.likely_quarters
 
 
 class FaceFinder:
@@ -91,23 +93,24 @@ class FaceFinder:
     def _detect(self, grey: Pixels, size: tuple[int, int], search: Search) -> Detections:
         """Layers 1 to 3. A likely rotation and `thorough` each lower the thresholds by a step."""
         thorough, detector = search.effort == "thorough", self._detector
-        leniency = np.array([(quarters in search.faint) + thorough for quarters in range(4)])
+        leniency = np.array([(each in search.likely_quarters) + thorough for each in range(4)])
         thresholds = self._thresholds[leniency]
-        thresholds[[quarters not in search.turns for quarters in range(4)]] = np.inf
+        thresholds[[each not in search.rotation_quarters for each in range(4)]] = np.inf
         found = detector.detect(grey, size, search.min_face, thresholds)
         if thorough:
             limits = max(search.min_face, _MIN_ROLLED_FACE), thresholds.clip(self._thresholds[1])
             rolled = (detector.detect_rolled(grey, size, *limits, roll) for roll in _EXTRA_ROLLS)
             found = Detections.joined([found, *rolled])
         found = _calibrated(found, self._sigmoid)
-        worth_refining = np.exp(found.scores) >= self._min_odds[leniency[found.turns]]
+        worth_refining = np.exp(found.scores) >= self._min_odds[leniency[found.rotation_quarters]]
         return _suppressed(found[worth_refining], search)
 
 
 def _suppressed(found: Detections, search: Search) -> Detections:
     """Sorts best first and suppresses overlaps, with a penalty for the unlikely rotations."""
-    penalties = np.array([0 if each in search.faint else -math.log(ASKEW) for each in range(4)])
-    order, one_group = (penalties[found.turns] - found.scores).argsort(), np.zeros(len(found), "i4")
+    unlikely = np.array([quarters not in search.likely_quarters for quarters in range(4)])
+    order = (unlikely[found.rotation_quarters] * _ROTATION_PENALTY - found.scores).argsort()
+    one_group = np.zeros(len(found), np.int32)
     kept = non_maximum_suppression(
         found.boxes, order, one_group, max_iou=0.3, max_covered=0.6, limit=len(found)
     )
@@ -119,9 +122,10 @@ def _calibrated(found: Detections, sigmoid: Sigmoid) -> Detections:
     return Detections(found.boxes, found.rolls, scores, found.landmarks)
 
 
-def by_turn(faces: Detections) -> Floats:
+def scores_by_rotation(faces: Detections) -> Floats:
     """3 x 4 rotations: log(1 + sum of odds), log(1 + sum of probabilities), best probability."""
-    odds = np.exp(np.minimum(faces.scores, _MAX_LOG_ODDS)) * (faces.turns == np.arange(4)[:, None])
+    at_rotation = faces.rotation_quarters == np.arange(4)[:, None]
+    odds = np.exp(np.minimum(faces.scores, _MAX_LOG_ODDS)) * at_rotation
     probabilities = odds / (1 + odds)
     sums = np.log1p([odds.sum(1), probabilities.sum(1)])
     return np.array([*sums, probabilities.max(1, initial=0)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm.contrib.concurrent import thread_map
 
-from model_build.networks.lessons import Lessons
+from model_build.networks.dataset import SceneDataset
 from model_build.steps import Arrays, Steps
 from upright.analysis.scene import view_scene
 from upright.arrays import Floats, Ints
@@ -20,12 +20,16 @@ _TEACHER_SHARE = 0.7
 _AMBIGUOUS_WEIGHT = 0.2
 
 
-def mostly_hard(dataset: Lessons, small: bytes, steps: Steps, power: float = 1) -> Lessons:
+def weighted_by_difficulty(
+    dataset: SceneDataset, small: bytes, steps: Steps, power: float = 1
+) -> SceneDataset:
     """The dataset, with photos that the small network is sure of drawn less often."""
     return replace(dataset, weights=dataset.weights * _hardness(dataset, small, steps) ** power)
 
 
-def softened(dataset: Lessons, small: bytes, large: bytes, steps: Steps) -> Lessons:
+def with_soft_targets(
+    dataset: SceneDataset, small: bytes, large: bytes, steps: Steps
+) -> SceneDataset:
     """The dataset, with the targets of hard photos moved towards the large network's output.
 
     That flattens them for pictures with no way up, and rotates them for those filed sideways.
@@ -43,14 +47,16 @@ def digest(onnx: bytes) -> str:
     return hashlib.sha256(onnx).hexdigest()
 
 
-def _hardness(dataset: Lessons, small: bytes, steps: Steps) -> Floats:
+def _hardness(dataset: SceneDataset, small: bytes, steps: Steps) -> Floats:
     drawn, hardness = np.flatnonzero(dataset.weights), np.zeros(len(dataset.weights))
     error = 1 - _predictions(dataset, drawn, small, 128, steps)[:, 0]
     hardness[drawn] = (error / _HARD_ERROR).clip(_EASY_WEIGHT, 1)
     return hardness
 
 
-def _predictions(dataset: Lessons, indices: Ints, onnx: bytes, side: int, steps: Steps) -> Floats:
+def _predictions(
+    dataset: SceneDataset, indices: Ints, onnx: bytes, side: int, steps: Steps
+) -> Floats:
     """The probabilities of the four rotations for each picture, N x 4, from one view."""
     network = Network(onnx)
 

@@ -18,34 +18,34 @@ from upright.model.folder import Model
 from upright.photo.resample import to_rgb
 
 STORED, STORED_FACE = 96, 36
-"""The side of a square, which leaves room to shift and turn it, and the size of its face."""
+"""The side of a square, which leaves room to shift and rotate it, and the size of its face."""
 _BACKGROUND_PER_PHOTO = 4
-_TEMPTING = -2.0
+_HARD_NEGATIVE_SCORE = -2.0
 """The refiner's score from which background counts as a mistake."""
 _SMALLEST, _SMALLEST_WITH_LANDMARKS = 14, 28
 """Face sizes, in pixels of a photo of DECODE_SIDE. Below the second, landmarks are guesses."""
-_EVERY_TURN = frozenset(range(4))
+_ALL_ROTATIONS = frozenset(range(4))
 
 
-def cut_portraits(examples: Sequence[Example], model: Model, seed: int) -> Arrays:
+def cut_training_crops(examples: Sequence[Example], model: Model, seed: int) -> Arrays:
     """The faces' `sides` and `landmarks` are in face sizes, from the middle of their squares."""
     rng, finder, parts = np.random.default_rng([seed, 5]), Tiers(model).finder, []
     for example, pixels, size in _photos(mostly_people(examples), "portraits"):
-        faint = frozenset({0, int(rng.integers(1, 4))})
-        found = finder.find(pixels, size, Search(min_face_size(*size), _EVERY_TURN, faint))
+        likely = frozenset({0, int(rng.integers(1, 4))})
+        found = finder.find(pixels, size, Search(min_face_size(*size), _ALL_ROTATIONS, likely))
         background = _false(found, example, pixels, size)
         parts.append({"background": background} | _faces(example, pixels, size, rng))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
-def cut_mistakes(examples: Sequence[Example], model: Model) -> Arrays:
-    """The background that the model's refiner likes best, at the close thresholds."""
+def cut_hard_negatives(examples: Sequence[Example], model: Model) -> Arrays:
+    """The background that the model's refiner scores highest, at the most lenient thresholds."""
     finder = Tiers(amend(model, wide_gate=model.card.widest_gate)).finder
     squares = []
     for example, pixels, size in _photos(mostly_people(examples), "mistakes"):
-        search = Search(min_face_size(*size), _EVERY_TURN, frozenset({0}))
+        search = Search(min_face_size(*size), _ALL_ROTATIONS, frozenset({0}))
         found = finder.find(pixels, size, search)
-        squares.append(_false(found[found.scores > _TEMPTING], example, pixels, size))
+        squares.append(_false(found[found.scores > _HARD_NEGATIVE_SCORE], example, pixels, size))
     return {"background": np.concatenate(squares)}
 
 
@@ -57,9 +57,11 @@ def _photos(
 
 
 def _false(found: Detections, example: Example, pixels: Pixels, size: tuple[int, int]) -> Pixels:
-    background = is_background(found.boxes, found.turns, example.faces, example.doubtful)
+    background = is_background(
+        found.boxes, found.rotation_quarters, example.faces, example.doubtful
+    )
     false = found[background][:_BACKGROUND_PER_PHOTO]
-    return _squares(pixels, size, false.boxes, false.turns * (-np.pi / 2))
+    return _squares(pixels, size, false.boxes, false.rotation_quarters * (-np.pi / 2))
 
 
 def _faces(

@@ -26,7 +26,7 @@ _TEXTURES, _NEGATIVES = 0.012, 0.08
 
 
 @dataclass(frozen=True)
-class Lessons:
+class SceneDataset:
     thumbnails: Thumbnails
     weights: Floats
     """The sampling weight of each picture, which is 0 if it is held out."""
@@ -34,7 +34,7 @@ class Lessons:
     """N x 4: the target probability of each rotation, for the picture as it is filed."""
 
     @staticmethod
-    def of(photos: Sequence[Example], pages: Sequence[Example], steps: Steps) -> "Lessons":
+    def of(photos: Sequence[Example], pages: Sequence[Example], steps: Steps) -> "SceneDataset":
         """A page gets a uniform target, unless it is among the photos too.
 
         Writing cannot be read at this size, and its layout misleads: Arabic starts on the right.
@@ -44,7 +44,7 @@ class Lessons:
         targets = np.full((len(examples), 4), 0.25, np.float32)
         targets[: len(photos)] = _UPRIGHT
         drawn = thumbnails.readable & [not example.held_out for example in examples]
-        return Lessons(thumbnails, drawn.astype(float), targets)
+        return SceneDataset(thumbnails, drawn.astype(float), targets)
 
     def views(
         self, count: int, side: int, rng: np.random.Generator, rotations: int = 1
