@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 import cv2
 from PIL import Image
 
+from upright.arrays import Pixels
 from upright.photo.decode import Photo
 from upright.photo.orientation import Orientation
 from upright.photo.raster import as_image
+from upright.photo.resample import halve
 from upright.photo.transpose import transpose_image
 from upright.publish.colour import to_srgb
 from upright.publish.encode import ENCODERS, Encoder
@@ -24,11 +27,12 @@ def render(photo: Photo, max_side: int, degrees: int = 0) -> Image.Image:
     size = _fitted_size(stored, max_side)
     samples = stored.samples(max_side)
     if samples.shape[2:] in ((), (3,)):
-        image = Image.fromarray(cv2.resize(samples, size, interpolation=cv2.INTER_AREA))
+        image = Image.fromarray(_reduced(samples, *size))
     else:  # Pillow is slower, but weights colours by their alpha, which prevents dark fringes.
         image = as_image(samples, stored.is_cmyk).resize(size, Image.Resampling.HAMMING)
     transform = Orientation.from_exif(photo.exif_orientation).then(Orientation.clockwise(degrees))
-    return transpose_image(to_srgb(image, photo.metadata), transform)
+    image = to_srgb(image, photo.metadata)
+    return image if transform == Orientation() else transpose_image(image, transform)
 
 
 def preview(photo: Photo, max_side: int) -> bytes:
@@ -43,6 +47,18 @@ def memory_to_render(photo: Photo, max_side: int, encoder: Encoder, meanwhile: i
     held = decoded * (4 if photo.stored.is_plain else 16)
     output = math.prod(_fitted_size(photo, max_side)) * encoder.bytes_per_pixel
     return held + max(meanwhile, photo.memory_needed(1) + output)
+
+
+def _reduced(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Low-pass, then interpolate. This is closer to Lanczos than INTER_AREA, in half the time."""
+    while any(halves := (pixels.shape[1] >= 2 * width, pixels.shape[0] >= 2 * height)):
+        pixels = halve(pixels, across=halves[0], down=halves[1])
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    # A pixel is taken to have a blur of 0.4 of its width. This adds what the larger ones lack.
+    ratio = max(pixels.shape[1] / width, pixels.shape[0] / height)
+    blurred = cv2.GaussianBlur(pixels, (3, 3), 0.4 * math.sqrt(ratio**2 - 1))
+    return cast(Pixels, cv2.resize(blurred, (width, height), interpolation=cv2.INTER_CUBIC))
 
 
 def _fitted_size(photo: Photo, max_side: int) -> tuple[int, int]:
