@@ -124,7 +124,14 @@ def mixed(sizes: Sizes) -> Iterator[Figure]:
 def capped(_: Sizes) -> Iterator[Figure]:
     """Large files of every kind on every route, four at a time, with 1 GB of memory."""
     files, fix = uploads.ordinary_files(), "/v1/fix?rotate_clockwise=90"
-    routes = ["/v1/analyze", "/v1/analyze/batch", "/v1/preview", fix, f"{fix}&mode=pixels"]
+    routes = [
+        "/v1/analyze",
+        "/v1/analyze/batch",
+        "/v1/preview",
+        "/v1/normalize",
+        fix,
+        f"{fix}&mode=pixels",
+    ]
     statuses: dict[tuple[str, str], int] = {}
     work = itertools.product(routes, files)
 
@@ -152,9 +159,11 @@ def capped(_: Sizes) -> Iterator[Figure]:
     for route in routes:
         if refused := [name for name in files if statuses[route, name] != 200]:
             print(f"     Refused on {route}: {', '.join(refused)}")
-    phones = itertools.product(routes[:4], ("12 MP JPEG", "12 MP HEIF"))
+    phones = itertools.product(routes[:5], ("12 MP JPEG", "12 MP HEIF"))
     counts = Counter(statuses.values())
-    yield _statuses(f"{len(files)} large files, 5 routes, 1 GB", counts, {200, 413, 422})
+    yield _statuses(
+        f"{len(files)} large files, {len(routes)} routes, 1 GB", counts, {200, 413, 422}
+    )
     yield _statuses("  12 MP JPEG and HEIC", Counter(statuses[key] for key in phones), {200})
     yield Figure("  peak memory", f"{peak:.0f} MB, from {idle:.0f} idle", "< 1000", peak < 1000)
     yield Figure("  kept afterwards", f"{kept:+.0f} MB", "< 100", kept < 100)

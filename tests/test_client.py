@@ -120,6 +120,7 @@ async def test_the_async_client_has_the_same_calls(server, analyzer, photos, tmp
         assert await asyncio.gather(*map(client.analyze, photos)) == expected
         assert await client.analyze_batch(photos, batch_size=2) == expected
         assert await client.fix(path, faces=True) == analyzer.fix(path, faces=True)
+        assert await client.normalize(path) == analyzer.normalize(path)
         assert await client.card == analyzer.card
         with pytest.raises(errors.UnsupportedFormat):
             await client.analyze(b"text")
@@ -141,19 +142,53 @@ async def test_the_async_client_lets_other_tasks_run_while_the_service_is_busy(a
     assert ticks > 40
 
 
-def test_the_documented_fastapi_app_works(server, analyzer, jpeg, monkeypatch):
-    manual = (Path(__file__).parents[1] / "docs/client.md").read_text()
-    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[-1], recipe := {})
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"format": "webp", "max_side": 100, "quality": 50},
+        {"rotate_clockwise": 0, "faces": False},
+    ],
+)
+def test_python_the_client_and_http_normalize_alike(server, client, analyzer, jpeg, options):
+    local = analyzer.normalize(jpeg, **options)
+    assert client.normalize(jpeg, **options) == local
+    response = httpx.post(f"{server}/v1/normalize", params=options, content=jpeg)
+    assert (response.content, response.headers["content-type"]) == (local.data, local.media_type)
+    stated = [
+        int(response.headers[f"upright-{n}"]) for n in ("width", "height", "rotate-clockwise")
+    ]
+    assert stated == [local.width, local.height, local.rotate_clockwise]
+
+
+def test_a_picture_in_memory_is_normalized_with_its_alpha(client, analyzer, portrait):
+    picture = portrait.resize((256, 256))
+    picture.putalpha(230)
+    made = client.normalize(picture, format="png")
+    assert made == analyzer.normalize(picture, format="png")
+    assert Image.open(io.BytesIO(made.data)).getchannel("A").getextrema() == (230, 230)
+
+
+def test_the_guide_s_fastapi_app_works(server, analyzer, jpeg, monkeypatch, tmp_path):
+    manual = (Path(__file__).parents[1] / "docs/guides/uploads.md").read_text()
+    _, app_code, cropping = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     monkeypatch.setenv("PHOTO_SERVICE_URL", server)
+    monkeypatch.setenv("PHOTO_FOLDER", str(tmp_path))
+    made = analyzer.normalize(jpeg, format="webp")
+    exec(app_code + cropping, recipe := {"made": made})
+    assert re.search(r"position: 4\d% 2\d%", recipe["style"])
     with TestClient(recipe["app"]) as app:
-        assert app.post("/photos", files={"file": jpeg}).content == analyzer.fix(jpeg).data != jpeg
+        answer = app.post("/photos", files={"file": jpeg}).json()
+        assert (tmp_path / answer["name"]).read_bytes() == made.data
+        assert answer["faces"] == [made.faces[0].box.model_dump()]
         refusal = app.post("/photos", files={"file": b"text"})
     assert (refusal.status_code, refusal.json()["code"]) == (415, "unsupported_format")
 
 
 def test_the_client_loads_no_numerical_library(server, jpeg):
     script = (
-        "import sys, upright; upright.Client(sys.argv[1]).fix(sys.stdin.buffer.read());"
+        "import sys, upright; c, data = upright.Client(sys.argv[1]), sys.stdin.buffer.read();"
+        "c.fix(data); c.normalize(data);"
         "sys.exit(bool({'numba', 'numpy', 'onnxruntime', 'cv2'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script, server], input=jpeg, check=True)

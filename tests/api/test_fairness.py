@@ -155,12 +155,12 @@ async def test_at_1_gb_a_phone_s_jpeg_passes_large_work(analyzer, portrait):
     held.least_width, wide = 5000, encode(portrait.resize((5000, 100)))
     estimate = analyzer.memory_needed
     held.memory_needed = lambda p, options: 200 * MIB if p.width == 5000 else estimate(p, options)
-    held.fix = analyzer.fix
+    held.fix, held.normalize = analyzer.fix, analyzer.normalize
     budgets = Budgets.of(Settings(memory="1GB"), in_use=350_000_000)
     async with direct(held, threads=1, decode_memory=budgets.decode) as client:
         posts = [post(client, wide) for _ in range(2)]
         await client.reaches("queue_depth", 1)
-        for route in ("analyze", "fix", "preview"):
+        for route in ("analyze", "fix", "normalize", "preview"):
             assert await statuses([client.begin(len(jpeg), jpeg, f"/v1/{route}")]) == [200]
         held.released.set()
         assert await statuses(posts) == [200] * 2

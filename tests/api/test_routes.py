@@ -49,7 +49,7 @@ def test_bad_option_is_named(client, photo, query):
     assert query.split("=")[0] in response.json()["detail"]
 
 
-@pytest.mark.parametrize("route", ["/v1/analyze", "/v1/fix", "/v1/preview"])
+@pytest.mark.parametrize("route", ["/v1/analyze", "/v1/fix", "/v1/normalize", "/v1/preview"])
 def test_bad_uploads_are_problems(client, photo, route):
     def refusal(**request):
         return problem(client.post(route, **request))

@@ -60,12 +60,7 @@ def create_app(settings: Settings, analyzer: Analyzer, shutdown: Shutdown | None
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-API-Key", "X-Request-ID"],
-            expose_headers=[
-                *download.FIX_HEADERS,
-                "Content-Disposition",
-                "Retry-After",
-                "X-Request-ID",
-            ],
+            expose_headers=[*download.HEADERS, "Retry-After", "X-Request-ID"],
         )
     paths = frozenset(route.path for route in app.routes if isinstance(route, APIRoute))
     app.add_middleware(Observe, metrics, paths)

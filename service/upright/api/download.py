@@ -14,9 +14,9 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from upright.api.admission.gate import transfer_of
-from upright.api.schemas import FixAnswer
+from upright.api.schemas import FixAnswer, NormalizeAnswer
 from upright.photo.format import format_of
-from upright.result import Fixed
+from upright.result import Fixed, Normalized
 
 FORM = "multipart/form-data"
 _VERDICT_HEADERS = {
@@ -29,6 +29,11 @@ FIX_HEADERS = _VERDICT_HEADERS | {
     "Upright-Method": "`unchanged`, `tag`, `lossless` or `reencoded`.",
     "Upright-Dropped": "What the corrected file no longer holds, as a JSON array.",
 }
+NORMALIZE_HEADERS = _VERDICT_HEADERS | {
+    "Upright-Width": "Of the picture that is returned, in pixels.",
+    "Upright-Height": "Of the picture that is returned, in pixels.",
+}
+HEADERS = [*(FIX_HEADERS | NORMALIZE_HEADERS), "Content-Disposition"]
 
 
 class Download(Response):
@@ -53,7 +58,14 @@ def of_fixed(fixed: Fixed, request: Request) -> Download:
     return _one_file("fixed", fixed.data, answer, headers, request)
 
 
-def _verdict_values(made: Fixed) -> tuple[str, ...]:
+def of_normalized(made: Normalized, request: Request) -> Download:
+    values = *_verdict_values(made), str(made.width), str(made.height)
+    headers = dict(zip(NORMALIZE_HEADERS, values, strict=True))
+    answer = NormalizeAnswer.model_validate(made)
+    return _one_file("normalized", made.data, answer, headers, request)
+
+
+def _verdict_values(made: Fixed | Normalized) -> tuple[str, ...]:
     result = made.result
     short = result.model_copy(update=dict.fromkeys(("faces", "pages", "prints")))
     return (

@@ -8,9 +8,10 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from upright.errors import BadOption, BadUpload, TooManyFiles
-from upright.options import FixOptions
+from upright.options import FixOptions, NormalizeOptions
 
 _MAX_OTHER_FIELDS = 32
+_OPTIONS = {*FixOptions.model_fields, *NormalizeOptions.model_fields}
 _MALFORMED = "The multipart form is malformed or cut short. Let your HTTP library build it."
 
 
@@ -91,7 +92,7 @@ class Form:
                 )
             self._current = Part(_text(attributes.get(b"filename", b"")))
             self._parts.append(self._current)
-        elif name in FixOptions.model_fields:
+        elif name in _OPTIONS:
             raise BadOption(f"{name}: options go in the query string, not in the form.")
         elif b"filename" in attributes:
             raise BadUpload(f"A file came in another field. Send photos as `{self._name}`.")

@@ -7,16 +7,19 @@ from typing import TypeVar
 
 from upright.analysis.analyzer import Analyzer
 from upright.api.admission.interruption import Shutdown, interruptible
-from upright.api.admission.scheduler import MEDIUM_MEMORY, Job, JobSize, memory_for_pdf_process
+from upright.api.admission.scheduler import MEDIUM_MEMORY, Job, JobSize
 from upright.api.admission.transfer import Departure
 from upright.api.metrics import Metrics
-from upright.api.preview import PreviewOptions, preview
-from upright.options import FixOptions, Options
+from upright.api.schemas import PreviewOptions
+from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.decode import Limits, Photo, open_photo
 from upright.photo.format import format_of
-from upright.result import Fixed, Result
+from upright.publish.encode import ENCODERS
+from upright.publish.render import memory_to_render, preview
+from upright.result import Fixed, Normalized, Result
 
 T = TypeVar("T")
+Made = TypeVar("Made", Fixed, Normalized)
 _SMALL_PIXELS = 2_500_000
 _MEDIUM_PAGES = 4
 
@@ -40,14 +43,21 @@ class Jobs:
         data = photo.data or b""
         memory, kind = self._analyzer.memory_needed(photo, options), format_of(data)
         encodes = not kind.has_orientation_tag or options.mode == "pixels"
-        if kind.is_document:  # A second process writes the file.
-            memory += memory_for_pdf_process(data)
+        memory += kind.memory_to_open(len(data))  # A second process writes a PDF.
         memory = max(memory, photo.memory_to_correct(options.mode)) + 2 * len(data)
-        return Job(partial(self._fix, photo, options), memory, _size(photo, memory, encodes))
+        work = partial(self._timed, "fix", self._analyzer.fix, photo, options)
+        return Job(work, memory, _size(photo, memory, encodes))
+
+    def normalize(self, photo: Photo, options: NormalizeOptions) -> Job[Normalized]:
+        page = photo.page(options.page - 1)
+        analysis = self._analyzer.memory_needed(page, options)
+        memory = memory_to_render(page, options.max_side, ENCODERS[options.format], analysis)
+        work = partial(self._timed, "normalize", self._analyzer.normalize, photo, options)
+        return Job(work, memory, _size(page, memory, encodes=options.format != "jpeg"))
 
     def preview(self, photo: Photo, options: PreviewOptions) -> Job[bytes]:
         page = photo.page(options.page - 1)
-        memory = page.memory_needed(options.side)
+        memory = memory_to_render(page, options.side, ENCODERS["jpeg"])
         return Job(partial(preview, page, options.side), memory, _size(page, memory))
 
     def _analyze(self, photo: Photo, options: Options) -> Result:
@@ -55,11 +65,11 @@ class Jobs:
         self._metrics.record_verdict(result, seconds_by_stage)
         return result
 
-    def _fix(self, photo: Photo, options: FixOptions) -> Fixed:
+    def _timed(self, stage: str, call: Callable[..., Made], *arguments: object) -> Made:
         started = perf_counter()
-        fixed = self._analyzer.fix(photo, options)
-        self._metrics.record_verdict(fixed.result, {"fix": perf_counter() - started})
-        return fixed
+        made = call(*arguments)
+        self._metrics.record_verdict(made.result, {stage: perf_counter() - started})
+        return made
 
 
 def _size(photo: Photo, memory: int, encodes: bool = False) -> JobSize:

@@ -7,12 +7,12 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.responses import PlainTextResponse, Response
 
-from upright.api.download import FIX_HEADERS, FORM
-from upright.api.preview import PreviewOptions
+from upright.api.download import FIX_HEADERS, FORM, NORMALIZE_HEADERS
 from upright.api.problems import MEDIA_TYPE, Problem
-from upright.api.schemas import FORM_ANSWERS, BatchEntry, FixAnswer
-from upright.options import FixOptions, Options
+from upright.api.schemas import FORM_ANSWERS, BatchEntry, FixAnswer, NormalizeAnswer, PreviewOptions
+from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.format import FORMATS, JPEG
+from upright.publish.encode import ENCODERS
 from upright.result import Result
 
 Json = dict[str, Any]
@@ -178,6 +178,18 @@ FIX = _operation(
         FixAnswer,
         {"file": _BINARY},
         FIX_HEADERS,
+    ),
+    response_class=Response,
+)
+NORMALIZE = _operation(
+    _ONE_PHOTO,
+    NormalizeOptions,
+    _download(
+        "The picture, in the format asked for.",
+        [encoder.format.media_type for encoder in ENCODERS.values()],
+        NormalizeAnswer,
+        {"file": _BINARY},
+        NORMALIZE_HEADERS,
     ),
     response_class=Response,
 )

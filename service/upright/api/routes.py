@@ -19,15 +19,14 @@ from upright.api.admission.transfer import Departure
 from upright.api.form import Part
 from upright.api.jobs import Jobs
 from upright.api.metrics import Metrics
-from upright.api.preview import PreviewOptions
 from upright.api.problems import ClientGone, Problem
-from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess
+from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess, PreviewOptions
 from upright.errors import BadOption
-from upright.options import FixOptions, Options
+from upright.options import BaseOptions, FixOptions, NormalizeOptions, Options
 from upright.photo.decode import Photo
 
 T = TypeVar("T")
-OptionsT = TypeVar("OptionsT", Options, FixOptions, PreviewOptions)
+OptionsT = TypeVar("OptionsT", bound=BaseOptions)
 _ENTRIES = TypeAdapter(list[BatchEntry])
 
 
@@ -80,6 +79,12 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
         """Return the photo, corrected. An upright or undecided one comes back byte for byte."""
         work = partial(jobs.fix, options=_options(request, FixOptions))
         return download.of_fixed(await one_photo(request, work), request)
+
+    @app.post("/v1/normalize", **openapi.NORMALIZE)
+    async def normalize(request: Request) -> Response:
+        """Return a picture to publish: upright, resized, in sRGB and without any metadata."""
+        work = partial(jobs.normalize, options=_options(request, NormalizeOptions))
+        return download.of_normalized(await one_photo(request, work), request)
 
     @app.post("/v1/preview", **openapi.PREVIEW)
     async def preview(request: Request) -> Response:

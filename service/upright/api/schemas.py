@@ -1,11 +1,17 @@
-"""Bodies that only HTTP has."""
+"""The options and bodies that only HTTP has."""
 
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from upright.api.problems import Problem
-from upright.result import Degrees, Method, Result
+from upright.options import BaseOptions
+from upright.result import Degrees, Face, Method, Result
+
+
+class PreviewOptions(BaseOptions):
+    side: int = Field(640, ge=16, le=2048, description="The most pixels along the longer side.")
+    page: int = Field(1, ge=1, description="Of a PDF, or a TIFF of several pages.")
 
 
 class BatchSuccess(BaseModel):
@@ -30,7 +36,18 @@ class FixAnswer(BaseModel):
     dropped: list[str] = Field(description="What the corrected file no longer holds.")
 
 
-FORM_ANSWERS = (FixAnswer,)
+class NormalizeAnswer(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    media_type: str
+    width: int
+    height: int
+    faces: list[Face] | None = Field(description="In the frame of the picture that is returned.")
+    rotate_clockwise: Degrees = Field(description="The rotation applied, after the photo's tag.")
+    result: Result = Field(description="The analysis of the photo as it was sent.")
+
+
+FORM_ANSWERS = FixAnswer, NormalizeAnswer
 """The JSON in the field `answer` of the responses that are forms."""
 
 

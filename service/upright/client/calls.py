@@ -9,16 +9,16 @@ import random
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import httpx
 from pydantic import TypeAdapter
 
 from upright.errors import BadOption, ServiceError, UprightError
-from upright.options import FixOptions, Options
+from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.source import Limits, Source, read_bytes
-from upright.result import Fixed, ImageInfo, Result
+from upright.result import Fixed, ImageInfo, Normalized, Result
 
 if TYPE_CHECKING:
     from upright.model.card import Card
@@ -33,7 +33,7 @@ Step = httpx.Request | Pause
 Call = Generator[Step, httpx.Response, T]
 
 _BATCH_BYTES = 32 << 20
-_FIXED = TypeAdapter(Fixed)
+_FIXED, _NORMALIZED = TypeAdapter(Fixed), TypeAdapter(Normalized)
 
 
 class _Upload(NamedTuple):
@@ -82,16 +82,21 @@ class Calls:
         return [answers[index] for index in range(len(answers))]
 
     def fix(self, source: Source, options: FixOptions) -> Call[Fixed]:
-        response = yield from self._request(
-            "POST",
-            "v1/fix",
-            params=_query(options, FixOptions),
-            content=read_bytes(source, self.limits),
-            headers={"Accept": "multipart/form-data"},
-        )
+        upload, query = read_bytes(source, self.limits), _query(options, FixOptions)
+        response = yield from self._form("v1/fix", upload, query)
         with self._reading():
             answer, data = _fields(response)
             return _FIXED.validate_python({**json.loads(answer), "data": data})
+
+    def normalize(self, source: Source, options: NormalizeOptions) -> Call[Normalized]:
+        upload = _upload(source, self.limits, as_shown=True)
+        response = yield from self._form(
+            "v1/normalize", upload.data, _query(options, NormalizeOptions)
+        )
+        with self._reading():
+            answer, data = _fields(response)
+            made = _NORMALIZED.validate_python({**json.loads(answer), "data": data})
+            return replace(made, result=upload.result(made.result))
 
     def card(self) -> Call["Card"]:
         from upright.model.card import Card
@@ -123,6 +128,10 @@ class Calls:
                 for (index, each), entry in zip(batch.items(), response.json(), strict=True)
             }
 
+    def _form(self, route: str, data: bytes, query: dict[str, Any]) -> Call[httpx.Response]:
+        accept = {"Accept": "multipart/form-data"}
+        return self._request("POST", route, params=query, content=data, headers=accept)
+
     def _request(self, method: str, route: str, **parts: Any) -> Call[httpx.Response]:
         deadline = time.monotonic() + self.patience
         while not (response := (yield self.build_request(method, route, **parts))).is_success:
@@ -147,20 +156,23 @@ class Calls:
             ) from error
 
 
-def _upload(source: Source, limits: Limits) -> _Upload:
+def _upload(source: Source, limits: Limits, *, as_shown: bool = False) -> _Upload:
+    """A file as it is, or a picture as a PNG: `as_shown` with its alpha and in sRGB."""
     if not hasattr(type(source), "__array_interface__"):  # Neither array nor PIL image.
         return _Upload(read_bytes(source, limits))
 
     from PIL import ExifTags, Image
 
     from upright.photo.decode import open_photo
+    from upright.publish.render import render
 
     photo, exif, png = open_photo(source, limits), Image.Exif(), io.BytesIO()
     if photo.from_camera:  # All that `prior_upright="auto"` asks of the metadata.
         exif[ExifTags.Base.Orientation] = 1
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.ExposureTime] = 1
-    pixels = photo.pixels(max(photo.width, photo.height))
-    Image.fromarray(pixels).save(png, "PNG", compress_level=1, exif=exif)
+    side = max(photo.width, photo.height)
+    image = render(photo, side) if as_shown else Image.fromarray(photo.pixels(side))
+    image.save(png, "PNG", compress_level=1, exif=exif)
     return _Upload(png.getvalue(), ImageInfo.model_validate(photo, from_attributes=True))
 
 

@@ -13,9 +13,9 @@ import httpx
 
 from upright.client.calls import Call, Calls, Pause, Step
 from upright.errors import BadOption, BadSetting, UprightError
-from upright.options import FixOptions, Options
+from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.source import DEFAULT_LIMITS, Limits, Source
-from upright.result import Fixed, Result
+from upright.result import Fixed, Normalized, Result
 
 if TYPE_CHECKING:
     from upright.model.card import Card
@@ -81,6 +81,11 @@ class Client(_Connected[httpx.Client]):
     def fix(self, source: Source, options: FixOptions | None = None, **keywords: Any) -> Fixed:
         return self._run(self._calls.fix(source, FixOptions.parse(keywords, options)))
 
+    def normalize(
+        self, source: Source, options: NormalizeOptions | None = None, **keywords: Any
+    ) -> Normalized:
+        return self._run(self._calls.normalize(source, NormalizeOptions.parse(keywords, options)))
+
     @property
     def card(self) -> "Card":
         """The card of the model that the service runs."""
@@ -127,6 +132,12 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
         self, source: Source, options: FixOptions | None = None, **keywords: Any
     ) -> Fixed:
         return await self._run(self._calls.fix(source, FixOptions.parse(keywords, options)))
+
+    async def normalize(
+        self, source: Source, options: NormalizeOptions | None = None, **keywords: Any
+    ) -> Normalized:
+        checked = NormalizeOptions.parse(keywords, options)
+        return await self._run(self._calls.normalize(source, checked))
 
     @property
     def card(self) -> Awaitable["Card"]:

@@ -65,9 +65,10 @@ def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
 
 def _from_space(image: Image.Image, space: _RgbSpace) -> Image.Image:
     """Change the primaries in 16-bit linear light, and clip what lies outside sRGB."""
-    linear = cv2.LUT(np.asarray(image), _to_linear(space).round().astype(np.uint16))
+    linear: Any = cv2.LUT(np.asarray(image), _to_linear(space).round().astype(np.uint16))
     matrix = np.linalg.inv(_to_xyz(_SRGB)) @ _to_xyz(space)
-    return Image.fromarray(_from_linear()[cv2.transform(linear, matrix)])
+    linear = cv2.transform(linear, matrix)
+    return Image.fromarray(_from_linear()[linear])
 
 
 def _to_xyz(space: _RgbSpace) -> NDArray[np.float64]:

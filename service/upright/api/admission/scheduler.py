@@ -26,7 +26,7 @@ from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone
 from upright.api.settings import MIB
 from upright.errors import TooMuchMemory
-from upright.photo.format import is_pdf
+from upright.photo.format import PDF, is_pdf
 
 T = TypeVar("T")
 MEDIUM_MEMORY = 160 * MIB
@@ -74,10 +74,6 @@ class _Lane:
         return max(0, sum(self.running) + more - self.reserve)
 
 
-def memory_for_pdf_process(data: bytes) -> int:
-    return 48 * MIB + 2 * len(data)
-
-
 def _lower_priority() -> None:
     """On Linux a thread has its own priority, which the codecs' threads inherit."""
     if sys.platform == "linux":
@@ -103,7 +99,7 @@ class Scheduler:
     ) -> Job[T]:
         """Read the header off the event loop, where a small file never waits for a large one."""
         if is_pdf(data):  # Opening one starts a process, and so is a job itself.
-            opening = Job(partial(plan, data), memory_for_pdf_process(data), JobSize.MEDIUM)
+            opening = Job(partial(plan, data), PDF.memory_to_open(len(data)), JobSize.MEDIUM)
             return await self.run(opening, departure)
         opener = self._openers[len(data) > SMALL_UPLOAD]
         return await asyncio.get_running_loop().run_in_executor(opener, plan, data)
