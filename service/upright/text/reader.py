@@ -29,7 +29,7 @@ _FOREIGN_SHARES = 0.25, 0.4
 """Of the writing. It has full weight up to the first, and is only a hint from the second."""
 _HINT = 0.9
 """The largest margin of a hint: it may set the best guess, but never a verdict."""
-_MOSTLY = 0.5
+_MOSTLY, _MIN_INK = 0.5, 0.04
 
 
 class Reading(NamedTuple):
@@ -74,6 +74,8 @@ class Reader:
 
     def finds_writing(self, stroke_map: StrokeMap) -> bool:
         """Whether a fair part of the picture is writing, in any script and direction."""
+        if stroke_map.ink_share() < _MIN_INK:
+            return False
         return self._coverage(stroke_map, next(stroke_map.levels()), _Votes()) >= _COVERAGE[0] / 2
 
     def _coverage(self, stroke_map: StrokeMap, overview: Level, votes: "_Votes") -> float:
