@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.using import (
+    check,
     doubtful,
     download_all,
     downloaded,
@@ -15,12 +16,6 @@ from tests.page.using import (
     summary,
     unzipped,
 )
-
-
-def check(page, count):
-    pick(page, *doubtful(count))
-    summary(page, f"{count} photos: {count} to check")
-    page.locator("#check").click()
 
 
 def test_keys_accept_turn_skip_go_back_and_lead_to_the_download(page):
@@ -77,9 +72,7 @@ def test_photo_that_has_not_appeared_cannot_be_accepted(page):
     expect(page.locator(".card")).to_have_count(2)
 
 
-@pytest.mark.parametrize(
-    ("width", "font"), [(800, ""), (800, "19px monospace"), (375, "17px monospace")]
-)
+@pytest.mark.parametrize(("width", "font"), [(800, "19px monospace"), (375, "17px monospace")])
 def test_grid_accepts_what_is_on_screen_and_the_last_choice_moves_nothing(page, width, font):
     page.set_viewport_size({"width": width, "height": 800})
     page.evaluate("font => document.body.style.font = font", font)

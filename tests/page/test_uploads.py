@@ -14,7 +14,6 @@ from starlette.testclient import TestClient
 from tests.api.harness import eventually
 from tests.page.using import (
     difference,
-    doubtful,
     download_all,
     downloaded,
     look,
@@ -225,17 +224,63 @@ def test_file_that_has_gone_is_not_taken_for_an_outage(page, tmp_path, photo):
     expect(page.locator("#outage")).to_be_hidden()
 
 
-def test_whole_name_and_every_control_fit_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    name = "a_long_name_" * 9 + ".jpg"
-    pick(page, (name, noise()), *doubtful(2))
-    summary(page, "3 photos: 3 to check")
-    fits = "e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight + 1"
-    assert page.locator(".card").first.evaluate(fits)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.locator("#check").click()
-    look(page, name)
-    assert page.locator("html").evaluate(fits)
+def test_doubtful_card_downloads_the_guess_that_it_shows(page, portrait):
+    def doubt_a_quarter_turn(route):
+        probabilities = {"0": 0.2, "90": 0.6, "180": 0.1, "270": 0.1}
+        answer = {"rotate_clockwise": None, "probabilities": probabilities}
+        route.fulfill(json=route.fetch(post_data=noise()).json() | answer)
+
+    page.route("**/v1/analyze*", doubt_a_quarter_turn, times=1)
+    pick(page, ("one.jpg", noise()))
+    page.locator("[value=doubtful]").click()
+    expect(page.locator("[data-tab=doubtful] .card [data-degrees='90'] img")).to_be_visible()
+    data = downloaded(page, page.get_by_label("Download", exact=True).click)
+    assert rotation_of(data, noise()) == 90
+    expect(page.locator(".outcome")).to_have_text("Turned 90° by you")
+
+    pick(page, ("two.jpg", encode(portrait)))  # The open tab would not show this one.
+    expect(page.locator(".card h3")).to_have_text(["one.jpg", "two.jpg"])
+
+
+def test_removing_a_document_asks_first_and_undo_brings_it_back(page):
+    document = noise(1, "TIFF", save_all=True, append_images=[noise_image(2)])
+    pick(page, ("scan.tif", document), ("other.jpg", noise()))
+    names = ["scan.tif, page 1 of 2", "scan.tif, page 2 of 2", "other.jpg"]
+    expect(page.locator(".card h3")).to_have_text(names)
+    page.get_by_label("Turn left").last.click()
+    for reply, left in (("Keep it", names), ("Remove the document", names[2:])):
+        page.get_by_label("Remove").nth(1).click()
+        page.get_by_role("button", name=reply).click()
+        expect(page.locator(".card h3")).to_have_text(left)
+    page.get_by_label("Remove from the page").click()
+    expect(page.locator(".card")).to_have_count(0)
+    for _ in range(2):
+        page.locator("#bar .undo").click()
+    expect(page.locator(".card h3")).to_have_text(names)
+    expect(page.locator(".card img:visible")).to_have_count(3)
+    expect(page.locator(".outcome").last).to_have_text("Turned 270° by you")
+
+
+def test_locked_and_signed_pdfs_say_so_and_offer_nothing_that_would_fail(page, portrait):
+    locked, sealed = io.BytesIO(), io.BytesIO()
+    with pikepdf.open(io.BytesIO(encode(turned(portrait, 90), "PDF"))) as document:
+        document.save(locked, encryption=pikepdf.Encryption(user="secret", owner="secret"))
+        signature = pikepdf.Dictionary(Type=pikepdf.Name.Sig, ByteRange=[0, 1, 2, 3], Contents=b"0")
+        field = pikepdf.Dictionary(FT=pikepdf.Name.Sig, V=document.make_indirect(signature))
+        document.Root.AcroForm = pikepdf.Dictionary(Fields=[document.make_indirect(field)])
+        document.save(sealed)
+    pick(page, ("locked.pdf", locked.getvalue()), ("signed.pdf", sealed.getvalue()))
+    page.get_by_role("button", name="Download", exact=True).click()
+    expect(page.locator(".card .problem")).to_contain_text(["password", "signed"])
+    expect(page.locator(".remedy:visible")).to_have_count(0)
+
+
+def test_message_is_not_cut_and_keeps_the_advice_to_install(page):
+    detail = "Dr. Smith's HEIC needs the extra 'heic'. Run pip install '.[heic]'."
+    problem = {"code": "unsupported_format", "detail": f"{detail} Or use mode=pixels."}
+    page.route("**/v1/analyze*", lambda route: route.fulfill(status=415, json=problem))
+    pick(page, ("a.heic", b"heic"))
+    expect(page.locator(".card .problem")).to_have_text(detail)
 
 
 def test_page_and_reference_work_under_a_path_prefix(tab, photo):

@@ -57,6 +57,13 @@ def summary(page, text):
     expect(page.locator("#summary")).to_have_text(text)
 
 
+def check(page, count):
+    """Add doubtful photos, and open the viewer on them."""
+    pick(page, *doubtful(count))
+    summary(page, f"{count} photos: {count} to check")
+    page.locator("#check").click()
+
+
 def look(page, name):
     """Wait for the viewer to show `name`, for long enough to accept it. Returns its rotation."""
     expect(page.locator("#name")).to_have_text(name)

@@ -5,21 +5,29 @@
 //   saveChoice(photo)     stores `photo.choice`
 //   hasUnsavedWork        whether leaving the page now would lose work
 
-export const ROTATIONS = [0, 90, 180, 270];
+import { ROTATIONS, rotation } from "./orientation.js";
 
-/** A photo, or one page of a file that has several. Rotations are clockwise, from how it was first displayed. */
+/** A photo, or one page of a file that has several. Orientations are relative to how it was first displayed. */
 export class Photo {
-  /** The state apart from any choice: waiting, doubtful, proposed (confident, but not rotated yet), turned, upright or failed. */
+  /**
+   * The state apart from any choice: waiting, doubtful, proposed (confident, but not rotated yet),
+   * turned, upright, blank, scan (of prints that have no rotation in common) or failed.
+   */
   state = "waiting";
   /** The service's answer. A photo that was settled in an earlier run has none. */
   answer = null;
-  /** The rotation that a person chose, in degrees. It overrides the answer. */
+  /** The orientation that a person chose. It overrides the answer. */
   choice = null;
+  /** The orientation that an earlier run applied. The picture already shows it. */
+  earlier = null;
   /** What went wrong: a `message`, and perhaps a `remedy` with its `label` and `act`. */
   problem = null;
   note = "";
   page = 1;
   pages = 1;
+  mirrorable = false;
+  /** Within a group, photos with a higher priority come first. */
+  priority = 0;
 
   constructor(fields) {
     Object.assign(this, fields);
@@ -42,16 +50,23 @@ export class Photo {
     return ["doubtful", "proposed"].includes(this.group);
   }
 
-  /** The rotation that is applied to its file. */
-  get fileDegrees() {
-    return this.pending ? 0 : this.bestDegrees;
+  get prints() {
+    return this.answer?.prints ?? [];
   }
 
-  get bestDegrees() {
-    const probabilities = this.answer?.probabilities ?? {};
-    return this.choice ?? ROTATIONS.reduce((best, degrees) => (probabilities[degrees] > probabilities[best] ? degrees : best));
+  /** The orientation that is applied to its file. */
+  get applied() {
+    return this.pending ? rotation(0) : this.best;
+  }
+
+  /** The person's choice, or else the most probable rotation. Blank pages and mixed scans stay as they are. */
+  get best() {
+    const probabilities = (!["blank", "scan"].includes(this.state) && this.answer?.probabilities) || {};
+    return this.choice ?? rotation(ROTATIONS.reduce((best, degrees) => (probabilities[degrees] > probabilities[best] ? degrees : best)));
   }
 }
+
+export const byPriority = (photos) => photos.toSorted((one, other) => other.priority - one.priority);
 
 export class Album {
   photos = [];
@@ -81,10 +96,16 @@ export class Album {
     return group === "waiting" ? present + this.expected : present;
   }
 
-  /** Takes [photo, degrees] pairs, as one step for `undo`. */
+  /** Takes [photo, orientation] pairs, as one step for `undo`. */
   choose(pairs) {
-    this.#history.push(pairs.map(([photo]) => [photo, photo.choice]));
-    this.#set(pairs);
+    this.record(pairs.map(([photo]) => ({ photo, revert: this.#setChoice.bind(this, photo, photo.choice) })));
+    for (const [photo, choice] of pairs) this.#setChoice(photo, choice);
+  }
+
+  /** Adds a step for `undo`: a list of changes, each with its `photo` and a function to `revert` it. */
+  record(step) {
+    this.#history.push(step);
+    this.changed();
   }
 
   get canUndo() {
@@ -94,22 +115,25 @@ export class Album {
   /** Takes back the last step, and returns its first photo. */
   undo() {
     const step = this.#history.pop() ?? [];
-    this.#set(step);
-    return step[0]?.[0];
+    for (const { revert } of step) revert();
+    this.changed();
+    return step[0]?.photo;
+  }
+
+  /** Drops the changes to the photos that `matches` accepts from the history. */
+  forget(matches) {
+    this.#history = this.#history.map((step) => step.filter(({ photo }) => !matches(photo))).filter((step) => step.length);
+    this.changed();
   }
 
   remove(photos) {
     const gone = new Set(photos);
     this.photos = this.photos.filter((photo) => !gone.has(photo));
-    this.#history = this.#history.map((step) => step.filter(([photo]) => !gone.has(photo))).filter((step) => step.length);
     this.changed();
   }
 
-  #set(pairs) {
-    for (const [photo, choice] of pairs) {
-      Object.assign(photo, { choice, problem: null, note: "" });
-      this.source.saveChoice(photo);
-    }
-    this.changed();
+  #setChoice(photo, choice) {
+    Object.assign(photo, { choice, problem: null, note: "" });
+    this.source.saveChoice(photo);
   }
 }

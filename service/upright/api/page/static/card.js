@@ -1,6 +1,7 @@
 // One photo in the grid.
 
 import { fromTemplate, setText } from "./dom.js";
+import { mirror, rotateBy } from "./orientation.js";
 import { Picture, SMALL } from "./picture.js";
 import { counted, outcome } from "./words.js";
 
@@ -13,15 +14,21 @@ export class Card {
   /** With `showsGuess`, a pending photo is shown at its most probable rotation. Otherwise it is shown as its file is. */
   constructor(photo, showsGuess, { album, pictures, viewer }) {
     Object.assign(this, { photo, showsGuess, album, pictures });
-    const choose = (degrees) => album.choose([[photo, degrees]]);
+    const choose = (orientation) => album.choose([[photo, orientation]]);
     this.part(".stage").append(this.picture.element);
     this.part(".stage").onclick = () => photo.judged && viewer.open(photo);
-    this.part(".settle").onclick = () => photo.pending && (showsGuess ? choose(photo.bestDegrees) : viewer.open(photo));
+    this.part(".settle").onclick = () => photo.pending && (showsGuess ? choose(photo.best) : viewer.open(photo));
     this.part(".remedy").onclick = () => photo.problem?.remedy.act();
-    this.part(".download").onclick = () => album.source.download(photo);
+    this.part(".download").onclick = () => {
+      if (this.#isGuess && !this.picture.drawn) return;
+      if (this.#isGuess) choose(photo.best); // The file must look as the card does.
+      album.source.download(photo);
+    };
+    this.part(".split").onclick = () => album.source.split(photo);
+    this.part(".mirror").onclick = () => choose(mirror(this.#orientation));
     this.part(".remove").onclick = () => album.source.remove(photo);
     for (const button of this.element.querySelectorAll("[data-by]")) {
-      button.onclick = () => choose((this.#degrees + Number(button.dataset.by)) % 360);
+      button.onclick = () => choose(rotateBy(this.#orientation, Number(button.dataset.by)));
     }
   }
 
@@ -31,8 +38,8 @@ export class Card {
 
   /** The picture is fetched only once the card is `near` the viewport. */
   update(near) {
-    const { group, choice, title, note, problem, judged } = this.photo;
-    const state = [group, choice, title, note, problem];
+    const { group, choice, answer, title, note, problem, judged } = this.photo;
+    const state = [group, choice, answer, title, note, problem];
     if (state.some((value, index) => value !== this.#shown[index])) this.#show();
     this.#shown = state;
     if (near && judged && !this.#requested) this.#draw();
@@ -49,23 +56,33 @@ export class Card {
     setText(this.part(".note"), photo.note);
     setText(this.part(".problem"), photo.problem?.message ?? "");
     setText(this.part(".remedy"), photo.problem?.remedy?.label ?? "");
+    setText(this.part(".split"), photo.pages > 1 ? "Split all pages" : photo.prints.length > 1 ? `Split into ${photo.prints.length} photos` : "Cut out the print");
+    this.part(".split").hidden = !photo.prints.length;
+    this.part(".mirror").hidden = !photo.mirrorable;
+    this.part(".download").title = this.#isGuess ? "Accept and download" : "Download";
     this.part(".actions").hidden = !photo.judged;
     // The button stays after a choice, so that it keeps the keyboard focus.
     const settle = this.part(".settle");
     settle.hidden &&= !photo.pending;
     settle.ariaDisabled = !photo.pending;
     setText(settle, photo.pending ? (this.showsGuess ? "Accept" : "Check") : "Done");
-    this.picture.rotateTo(this.#degrees);
+    this.picture.orient(this.#orientation);
+    this.picture.markShown();
   }
 
-  get #degrees() {
-    return this.showsGuess ? this.photo.bestDegrees : this.photo.fileDegrees;
+  get #isGuess() {
+    return this.showsGuess && this.photo.pending;
+  }
+
+  get #orientation() {
+    return this.showsGuess ? this.photo.best : this.photo.applied;
   }
 
   async #draw() {
     const { photo } = this;
     this.#requested = true;
-    await this.picture.draw(this.pictures.url(photo, SMALL), photo.answer).catch(({ message }) => {
+    await this.picture.draw(this.pictures.url(photo, SMALL), photo.answer).catch(({ name, message }) => {
+      if (name === "AbortError") return;
       const act = () => {
         [photo.problem, this.#requested] = [null, false];
         this.album.changed();

@@ -28,15 +28,3 @@ export function notify(message, { error = false } = {}) {
   byId("notice").classList.toggle("error", error);
   setText(byId("notice-text"), message);
 }
-
-/** Ignores key repeats and the second click of a double click, so that one press makes one choice. */
-export function ignoreRepeats() {
-  const swallow = (event) => {
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  };
-  const onKey = (event) => event.repeat && ["Enter", " "].includes(event.key) && swallow(event);
-  const onClick = (event) => event.detail > 1 && !event.target.closest("[data-by], label") && swallow(event);
-  addEventListener("keydown", onKey, { capture: true });
-  addEventListener("click", onClick, { capture: true });
-}

@@ -3,6 +3,7 @@
 import { Photo } from "./album.js";
 import { connection, pause } from "./connection.js";
 import { byId, notify, setText } from "./dom.js";
+import { rotation } from "./orientation.js";
 import { request, requestJson } from "./service.js";
 import { counted, explain } from "./words.js";
 
@@ -51,7 +52,7 @@ export class Folder {
   }
 
   async #save(photo) {
-    const body = new Blob([JSON.stringify({ turn: photo.choice })], { type: "application/json" });
+    const body = new Blob([JSON.stringify({ turn: photo.choice?.degrees ?? null })], { type: "application/json" });
     const reply = await requestJson("PUT", `photos/${photo.id}/choice`, { body }).catch((problem) => ({ problem }));
     this.#unsaved.shift();
     this.#merge({ id: photo.id, choice: null, ...reply });
@@ -78,6 +79,6 @@ export class Folder {
       this.#album.photos.push(photo);
     }
     if (this.#unsaved.includes(photo) || entry.version < photo.version) return;
-    Object.assign(photo, entry, { state: entry.standing ?? photo.state, problem: entry.problem && { message: explain(entry.problem) } });
+    Object.assign(photo, entry, { state: entry.standing ?? photo.state, choice: entry.choice === null ? null : rotation(entry.choice), earlier: entry.standing === "turned" ? rotation(0) : null, problem: entry.problem && { message: explain(entry.problem) } });
   }
 }

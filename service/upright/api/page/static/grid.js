@@ -1,5 +1,6 @@
 // The tabs, and the cards of the chosen one. A card never moves or leaves while its tab is open.
 
+import { byPriority } from "./album.js";
 import { Card } from "./card.js";
 import { byId, setText } from "./dom.js";
 
@@ -7,7 +8,10 @@ import { byId, setText } from "./dom.js";
 const BATCH = 60;
 const GUESS_TABS = ["doubtful", "proposed"];
 
-const belongs = (photo, tab) => tab === "all" || (tab === "problems" ? photo.problem !== null : photo.group === tab);
+/** The other tabs each hold the group of their name. */
+const FILTERS = { all: () => true, problems: (photo) => photo.problem !== null, scans: (photo) => photo.prints.length > 0 };
+
+const belongs = (photo, tab) => FILTERS[tab]?.(photo) ?? photo.group === tab;
 
 export class Grid {
   tab = "all";
@@ -30,6 +34,12 @@ export class Grid {
     this.#parts.album.changed();
   }
 
+  /** Scrolls to the photo's card, so that the user sees what Undo changed. */
+  reveal(photo) {
+    this.#layOut(this.#parts.album.photos);
+    if (this.#members.has(photo)) this.#cardOf(photo).element.scrollIntoView({ block: "nearest" });
+  }
+
   update() {
     const { photos } = this.#parts.album;
     for (const button of byId("tabs").children) {
@@ -42,6 +52,7 @@ export class Grid {
     this.#layOut(photos);
     const ready = this.#onScreen();
     for (const card of this.#cards.values()) card.element.classList.toggle("ready", ready.includes(card));
+    byId("split-all").hidden = this.tab !== "scans";
     const button = byId("accept-screen");
     button.hidden = !GUESS_TABS.includes(this.tab) || !this.#next();
     setText(button, ready.length ? `Accept the ${ready.length} on screen` : "Show the next");
@@ -50,7 +61,7 @@ export class Grid {
   #layOut(photos) {
     const kept = new Set(photos);
     const earlier = [...this.#members].filter((photo) => kept.has(photo));
-    this.#members = this.tab === "all" ? kept : new Set([...earlier, ...photos.filter((photo) => belongs(photo, this.tab))]);
+    this.#members = this.tab === "all" ? kept : new Set([...earlier, ...byPriority(photos.filter((photo) => belongs(photo, this.tab)))]);
     for (const [photo, card] of this.#cards) {
       if (!kept.has(photo) && this.#cards.delete(photo)) card.element.remove();
     }
@@ -63,6 +74,13 @@ export class Grid {
     });
     const near = this.#between(-innerHeight, 2.5 * innerHeight, (card) => card.element);
     for (const card of this.#cards.values()) card.update(near.has(card));
+  }
+
+  /** Makes the card if the grid does not reach that far yet. */
+  #cardOf(photo) {
+    this.#limit = Math.max(this.#limit, [...this.#members].indexOf(photo) + BATCH);
+    this.#layOut(this.#parts.album.photos);
+    return this.#cards.get(photo);
   }
 
   /** The cards of pending photos whose pictures are fully visible. */
@@ -92,12 +110,10 @@ export class Grid {
   #acceptScreen() {
     const marked = [...this.#cards.values()].filter((card) => card.element.classList.contains("ready"));
     if (!marked.every((card) => card.picture.seen)) return;
-    if (marked.length) this.#parts.album.choose(marked.map(({ photo }) => [photo, photo.bestDegrees]));
+    if (marked.length) this.#parts.album.choose(marked.map(({ photo }) => [photo, photo.best]));
     const next = this.#next(marked.at(-1)?.photo);
     if (!next) return;
-    this.#limit = Math.max(this.#limit, [...this.#members].indexOf(next) + BATCH);
-    this.#layOut(this.#parts.album.photos);
-    const { top } = this.#cards.get(next).element.getBoundingClientRect();
+    const { top } = this.#cardOf(next).element.getBoundingClientRect();
     scrollBy(0, top - byId("top").getBoundingClientRect().bottom - 12);
     for (const card of this.#cards.values()) card.picture.markShown();
   }

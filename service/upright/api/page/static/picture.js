@@ -1,4 +1,4 @@
-// Shows a photo at a rotation, with its faces.
+// Shows a photo in an orientation, with the outlines of its faces and prints.
 //
 // The server draws every picture. Browsers disagree with it, and with each other, on which
 // orientation tags count, so their own decoding would show some photos at another rotation.
@@ -56,21 +56,29 @@ export class Picture {
     const address = await url;
     await new Promise((resolve) => Object.assign(image, { onload: resolve, src: address }));
     this.element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-    this.element.append(...(answer?.faces ?? []).map((face) => outline(face, answer.image)));
+    this.element.append(...(answer?.faces ?? []).map((face) => faceOutline(face, answer.image)));
+    if (answer?.prints) this.element.append(printOutlines(answer));
     this.element.hidden = false;
     this.drawn = true;
     this.markShown();
   }
 
   /** Animates through the smaller angle. */
-  rotateTo(degrees) {
+  orient({ degrees, mirrored }) {
     this.#angle += ((((degrees - this.#angle) % 360) + 540) % 360) - 180;
     this.element.style.setProperty("--rotation", `${this.#angle}deg`);
-    this.element.dataset.degrees = degrees;
+    Object.assign(this.element.dataset, { degrees, mirrored });
   }
 }
 
-function outline({ box, probability, landmarks, roll }, { width, height }) {
+function printOutlines({ prints, image }) {
+  const svg = fromTemplate("prints");
+  svg.setAttribute("viewBox", `0 0 ${image.width} ${image.height}`);
+  svg.firstElementChild.setAttribute("d", prints.map(({ corners }) => `M${corners.map(({ x, y }) => `${x} ${y}`)}Z`).join(""));
+  return svg;
+}
+
+function faceOutline({ box, probability, landmarks, roll }, { width, height }) {
   const face = fromTemplate("face");
   face.firstElementChild.textContent = percent(probability);
   Object.assign(face.style, {

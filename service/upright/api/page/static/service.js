@@ -18,12 +18,13 @@ export class Problem extends Error {
 }
 
 /** Resolves to the finished XMLHttpRequest, whose `response` is a blob. `onProgress` gets 0 to 1. */
-export async function request(method, url, { body, signal, onProgress } = {}) {
+export async function request(method, url, { body, accept = "*/*", signal, onProgress } = {}) {
   return connection.timed(async () => {
     for (let tries = 1; ; ) {
       signal?.throwIfAborted();
       const [key, retry] = [apiKey.value, connection.retrySignal];
-      const exchange = await send(method, url, body, key, AbortSignal.any([retry, signal ?? retry]), (share) => {
+      const headers = { Accept: accept, ...(key && { "X-API-Key": key }) };
+      const exchange = await send(method, url, body, headers, AbortSignal.any([retry, signal ?? retry]), (share) => {
         if (tries === 1) connection.noteProgress();
         onProgress?.(share);
       });
@@ -51,11 +52,11 @@ export async function requestJson(...details) {
 }
 
 /** Unlike `fetch`, XMLHttpRequest reports an upload's progress. */
-function send(method, url, body, key, signal, onProgress) {
+function send(method, url, body, headers, signal, onProgress) {
   const exchange = new XMLHttpRequest();
   exchange.open(method, url);
   exchange.responseType = "blob";
-  if (key) exchange.setRequestHeader("X-API-Key", key);
+  for (const [name, value] of Object.entries(headers)) exchange.setRequestHeader(name, value);
   exchange.upload.onprogress = ({ loaded, total }) => onProgress(total && loaded / total / 2);
   exchange.onprogress = ({ loaded, total }) => onProgress(0.5 + (total && loaded / total / 2));
   signal.onabort = () => exchange.abort();

@@ -1,5 +1,7 @@
 // The sentences that the page shows for answers and errors.
 
+import { setup } from "./dom.js";
+
 const DOUBTS = {
   no_evidence: "Nothing to go by",
   weak_evidence: "Not sure enough",
@@ -9,14 +11,13 @@ const DOUBTS = {
 
 const PROBLEMS = {
   unreadable: "The file can no longer be read. It may have been moved or changed: remove it, and add it again.",
-  unsupported_format: "This is not a kind of picture that Upright can read here. A copy saved as JPEG or PNG will work.",
   too_many_bytes: "The file is too large. A smaller copy will work.",
   too_many_pixels: "The picture is too large. A smaller copy will work.",
   too_much_memory: "The picture is too large for this service. A smaller copy will work.",
   stalled_upload: "The upload was too slow, and was cut off.",
   busy: "The service stayed too busy for this photo.",
 };
-const FOR_OPERATORS = /UPRIGHT_|\w=\w|--\w|\bmax_|\bpip\b/;
+const NAMES_AN_OPTION = /\w_\w|\w=\w|--\w/;
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -32,10 +33,16 @@ export function listed(names, few = 3) {
 
 export const doubt = ({ answer }) => DOUBTS[answer.reason] ?? "Not sure";
 
+/** "Turned 90°", "Mirrored", both, or nothing. */
+export function describe({ degrees, mirrored }) {
+  if (!mirrored) return degrees ? `Turned ${degrees}°` : "";
+  return degrees ? `Mirrored and turned ${degrees}°` : "Mirrored";
+}
+
 /** Describes a photo's state. With `showsGuess`, a pending photo is described by its best guess. */
 export function outcome(photo, showsGuess) {
-  const { answer, bestDegrees: guess } = photo;
-  const proposal = () => `${guess ? `turn ${guess}°` : "as it is"} (${percent(answer.probabilities[guess])})`;
+  const { answer, best, earlier } = photo;
+  const proposal = () => `${best.degrees ? `turn ${best.degrees}°` : "as it is"} (${percent(answer.probabilities[best.degrees])})`;
   switch (photo.group) {
     case "waiting":
       return "Waiting…";
@@ -44,18 +51,26 @@ export function outcome(photo, showsGuess) {
     case "proposed":
       return `Not turned yet · ${proposal()}`;
     case "turned":
-      return answer ? `Turned ${guess}°` : "Turned by upright fix";
+      return earlier ? `${describe(earlier) || "Corrected"} by upright fix` : describe(best);
     case "upright":
       return "Already upright";
+    case "blank":
+      return "Blank · left as it is";
+    case "scan":
+      return `A scan of ${counted(photo.prints.length, "print")}`;
     case "chosen":
-      return guess ? `Turned ${guess}° by you` : "Accepted by you";
+      return earlier && !describe(best) ? `${describe(earlier) || "Accepted"} by you earlier` : `${describe(best) || "Accepted"} by you`;
     default:
       return "";
   }
 }
 
-/** The service's `detail` is a cause and then a remedy, which is for programs and operators. */
+/**
+ * In a review the user runs the program, and gets the whole message. A visitor to the service cannot
+ * set options, so sentences about those are left out.
+ */
 export function explain({ code, detail }) {
-  const cause = detail?.split(/\.\s|;\s|\.$/)[0];
-  return PROBLEMS[code] ?? (cause && !FOR_OPERATORS.test(cause) ? `${cause}.` : "The service could not handle this photo.");
+  if (setup.source === "folder") return detail ?? "The review did not answer.";
+  const sentences = detail?.split(/(?<=\.) /).filter((sentence) => !NAMES_AN_OPTION.test(sentence));
+  return PROBLEMS[code] ?? (sentences?.join(" ") || "The service could not handle this photo.");
 }
