@@ -15,6 +15,8 @@ class Encoder:
     """The default. None for a lossless format."""
     bytes_per_pixel: int
     """The memory for resizing, converting and encoding each pixel of the output."""
+    bytes_per_alpha: int = 0
+    """The further memory for each pixel, if the picture has an alpha channel."""
     keeps_alpha: bool = True
     settings: dict[str, int] = field(default_factory=dict)
     """Pillow's options. They favour speed, at a few percent in size, since a sender is waiting."""
@@ -29,9 +31,9 @@ class Encoder:
 
 ENCODERS = {
     "jpeg": Encoder(JPEG, 85, 16, keeps_alpha=False),
-    "webp": Encoder(WEBP, 80, 32, settings={"method": 2}),
+    "webp": Encoder(WEBP, 80, 16, bytes_per_alpha=24, settings={"method": 2}),
     "png": Encoder(PNG, None, 16, settings={"compress_level": 3}),
-    "avif": Encoder(AVIF, 60, 48, settings={"speed": 9, "max_threads": 1}),
+    "avif": Encoder(AVIF, 60, 36, settings={"speed": 9, "max_threads": 1}),
 }
 
 

@@ -44,8 +44,10 @@ def memory_to_render(photo: Photo, max_side: int, encoder: Encoder, meanwhile: i
     """An upper estimate, in bytes. `meanwhile` is for other work between decoding and resizing."""
     # A decode is reduced by a power of two, of at most 8, that leaves at least `max_side`.
     decoded = max(math.prod(_fitted_size(photo, 2 * max_side)), photo.width * photo.height // 64)
-    held = decoded * (4 if photo.stored.is_plain else 16)
-    output = math.prod(_fitted_size(photo, max_side)) * encoder.bytes_per_pixel
+    may_have_alpha = not photo.stored.is_plain
+    held = decoded * (8 if may_have_alpha else 4)
+    per_pixel = encoder.bytes_per_pixel + may_have_alpha * encoder.bytes_per_alpha
+    output = math.prod(_fitted_size(photo, max_side)) * per_pixel
     return held + max(meanwhile, photo.memory_needed(1) + output)
 
 
