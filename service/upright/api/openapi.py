@@ -5,15 +5,14 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse
 
 from upright.api.download import FIX_HEADERS, FORM, NORMALIZE_HEADERS
 from upright.api.problems import MEDIA_TYPE, Problem
-from upright.api.schemas import FORM_ANSWERS, BatchEntry, FixAnswer, NormalizeAnswer, PreviewOptions
+from upright.api.schemas import FORM_ANSWERS, FixAnswer, NormalizeAnswer, PreviewOptions
 from upright.options import FixOptions, NormalizeOptions, Options
-from upright.photo.format import FORMATS, JPEG
+from upright.photo.format import FORMATS, JPEG, Format
 from upright.publish.encode import ENCODERS
-from upright.result import Result
 
 Json = dict[str, Any]
 
@@ -121,17 +120,27 @@ def _binary(media_types: Iterable[str]) -> Json:
     return {name: {"schema": _BINARY} for name in ("application/octet-stream", *media_types)}
 
 
-def _download(
-    description: str,
-    media_types: Iterable[str],
-    answer: type[BaseModel],
-    files: Json,
-    headers: dict[str, str],
-) -> Json:
-    fields = {"answer": {"$ref": _REFERENCE.format(model=answer.__name__)}, **files}
+_ONE_PHOTO = _form({"file": _BINARY}) | _binary([])
+
+
+def _operation(options: type[BaseModel], success: Json, body: Json = _ONE_PHOTO) -> Json:
+    request = {"required": True, "content": body}
     return {
-        "description": f"{description} A request that accepts a form gets the whole answer too.",
-        "content": _binary(media_types) | _form(fields),
+        "tags": ["photos"],
+        "responses": {200: success, **_problems(*_PROBLEMS)},
+        "openapi_extra": {"parameters": _parameters(options), "requestBody": request},
+    }
+
+
+def _json(description: str, example: object) -> Json:
+    return {"description": description, "content": {"application/json": {"example": example}}}
+
+
+def _file(formats: Iterable[Format], answer: type[BaseModel], headers: dict[str, str]) -> Json:
+    fields = {"answer": {"$ref": _REFERENCE.format(model=answer.__name__)}, "file": _BINARY}
+    return {
+        "description": "The file. A request that accepts a form gets the whole answer too.",
+        "content": _binary(each.media_type for each in formats) | _form(fields),
         "headers": {
             name: {"description": meaning, "required": True, "schema": {"type": "string"}}
             for name, meaning in headers.items()
@@ -139,66 +148,19 @@ def _download(
     }
 
 
-def _operation(body: Json, options: type[BaseModel], success: Json, **more: Any) -> Json:
-    return {
-        "tags": ["photos"],
-        "responses": {200: success, **_problems(*_PROBLEMS)},
-        "openapi_extra": {
-            "parameters": _parameters(options),
-            "requestBody": {"required": True, "content": body},
-        },
-        **more,
-    }
-
-
-_ONE_PHOTO = _form({"file": _BINARY}) | _binary([])
-_BATCH_EXAMPLE = [
+_FILES = {"files": {"type": "array", "items": _BINARY, "minItems": 1}}
+_WEB_FORMATS = [encoder.format for encoder in ENCODERS.values()]
+_ENTRIES = [
     {"filename": "scan.jpg", "result": _ANSWER},
     {"filename": "notes.txt", "error": _problem_example(415)},
 ]
+_PREVIEW = {"description": "The preview.", "content": _binary([JPEG.media_type])}
 
-ANALYZE = _operation(
-    _ONE_PHOTO,
-    Options,
-    {"description": "The answer.", "content": {"application/json": {"example": _ANSWER}}},
-    response_model=Result,
-)
-BATCH = _operation(
-    _form({"files": {"type": "array", "items": _BINARY, "minItems": 1}}),
-    Options,
-    {"description": "The entries.", "content": {"application/json": {"example": _BATCH_EXAMPLE}}},
-    response_model=list[BatchEntry],
-)
-FIX = _operation(
-    _ONE_PHOTO,
-    FixOptions,
-    _download(
-        "The photo, in its own format.",
-        [each.media_type for each in FORMATS],
-        FixAnswer,
-        {"file": _BINARY},
-        FIX_HEADERS,
-    ),
-    response_class=Response,
-)
-NORMALIZE = _operation(
-    _ONE_PHOTO,
-    NormalizeOptions,
-    _download(
-        "The picture, in the format asked for.",
-        [encoder.format.media_type for encoder in ENCODERS.values()],
-        NormalizeAnswer,
-        {"file": _BINARY},
-        NORMALIZE_HEADERS,
-    ),
-    response_class=Response,
-)
-PREVIEW = _operation(
-    _ONE_PHOTO,
-    PreviewOptions,
-    {"description": "The preview.", "content": _binary([JPEG.media_type])},
-    response_class=Response,
-)
+ANALYZE = _operation(Options, _json("The answer.", _ANSWER))
+BATCH = _operation(Options, _json("The entries.", _ENTRIES), _form(_FILES))
+FIX = _operation(FixOptions, _file(FORMATS, FixAnswer, FIX_HEADERS))
+NORMALIZE = _operation(NormalizeOptions, _file(_WEB_FORMATS, NormalizeAnswer, NORMALIZE_HEADERS))
+PREVIEW = _operation(PreviewOptions, _PREVIEW)
 MODEL: Json = {"tags": ["service"], "responses": _problems(401)}
 ACCESS: Json = {**MODEL, "status_code": 204}
 METRICS: Json = {**MODEL, "response_class": PlainTextResponse}

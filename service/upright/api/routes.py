@@ -24,6 +24,7 @@ from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess, PreviewO
 from upright.errors import BadOption
 from upright.options import BaseOptions, FixOptions, NormalizeOptions, Options
 from upright.photo.decode import Photo
+from upright.result import Result
 
 T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound=BaseOptions)
@@ -40,13 +41,13 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
                 transfer.mark_large()
             return await scheduler.run(job, departure)
 
-    @app.post("/v1/analyze", **openapi.ANALYZE)
+    @app.post("/v1/analyze", response_model=Result, **openapi.ANALYZE)
     async def analyze(request: Request) -> Response:
         """Find the faces in one photo, and tell which way is up."""
         result = await one_photo(request, partial(jobs.analyze, options=_options(request, Options)))
         return Response(result.model_dump_json(), media_type="application/json")
 
-    @app.post("/v1/analyze/batch", **openapi.BATCH)
+    @app.post("/v1/analyze/batch", response_model=list[BatchEntry], **openapi.BATCH)
     async def analyze_batch(request: Request) -> Response:
         """Analyse several photos. There is one entry per file, in order, even if some fail."""
         work = partial(jobs.analyze, options=_options(request, Options))
@@ -74,19 +75,19 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
                 raise ClientGone
         return Response(_ENTRIES.dump_json(entries), media_type="application/json")
 
-    @app.post("/v1/fix", **openapi.FIX)
+    @app.post("/v1/fix", response_class=Response, **openapi.FIX)
     async def fix(request: Request) -> Response:
         """Return the photo, corrected. An upright or undecided one comes back byte for byte."""
         work = partial(jobs.fix, options=_options(request, FixOptions))
         return download.of_fixed(await one_photo(request, work), request)
 
-    @app.post("/v1/normalize", **openapi.NORMALIZE)
+    @app.post("/v1/normalize", response_class=Response, **openapi.NORMALIZE)
     async def normalize(request: Request) -> Response:
         """Return a picture to publish: upright, resized, in sRGB and without any metadata."""
         work = partial(jobs.normalize, options=_options(request, NormalizeOptions))
         return download.of_normalized(await one_photo(request, work), request)
 
-    @app.post("/v1/preview", **openapi.PREVIEW)
+    @app.post("/v1/preview", response_class=Response, **openapi.PREVIEW)
     async def preview(request: Request) -> Response:
         """Return a small JPEG of the photo as displayed, for formats that browsers cannot show."""
         work = partial(jobs.preview, options=_options(request, PreviewOptions))

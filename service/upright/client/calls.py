@@ -1,6 +1,6 @@
 """What each call sends and how its answer is read, apart from any waiting.
 
-A call is a generator. It yields a request and is sent the response, or it yields a pause.
+A call is a generator. It yields a request and is sent the response, or the seconds to pause.
 """
 
 import io
@@ -24,12 +24,8 @@ if TYPE_CHECKING:
     from upright.model.card import Card
 
 
-class Pause(NamedTuple):
-    seconds: float
-
-
 T = TypeVar("T")
-Step = httpx.Request | Pause
+Step = httpx.Request | float
 Call = Generator[Step, httpx.Response, T]
 
 _BATCH_BYTES = 32 << 20
@@ -142,7 +138,7 @@ class Calls:
                 with self._reading(f" (HTTP {response.status_code} {response.reason_phrase})"):
                     refusal = _error(response.json())
                 raise refusal
-            yield Pause(seconds)
+            yield seconds
         return response
 
     @contextmanager

@@ -5,13 +5,12 @@ import ipaddress
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import httpx
 
-from upright.client.calls import Call, Calls, Pause, Step
+from upright.client.calls import Call, Calls, Step
 from upright.errors import BadOption, BadSetting, UprightError
 from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.source import DEFAULT_LIMITS, Limits, Source
@@ -102,13 +101,13 @@ class Client(_Connected[httpx.Client]):
 
     def _run(self, call: Call[T]) -> T:
         response = None
-        while not isinstance(step := _advance(call, response), _Done):
-            if isinstance(step, Pause):
-                time.sleep(step.seconds)
+        while not isinstance(step := _advance(call, response), tuple):
+            if isinstance(step, float):
+                time.sleep(step)
             else:
                 with self._calls.sending():
                     response = self._http.send(step)
-        return step.value
+        return step[0]
 
 
 class AsyncClient(_Connected[httpx.AsyncClient]):
@@ -155,25 +154,21 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
 
     async def _run(self, call: Call[T]) -> T:
         response = None
-        while not isinstance(step := await asyncio.to_thread(_advance, call, response), _Done):
-            if isinstance(step, Pause):
-                await asyncio.sleep(step.seconds)
+        while not isinstance(step := await asyncio.to_thread(_advance, call, response), tuple):
+            if isinstance(step, float):
+                await asyncio.sleep(step)
             else:
                 with self._calls.sending():
                     response = await self._http.send(step)
-        return step.value
+        return step[0]
 
 
-@dataclass(frozen=True)
-class _Done(Generic[T]):
-    value: T
-
-
-def _advance(call: Call[T], response: httpx.Response | None) -> Step | _Done[T]:
+def _advance(call: Call[T], response: httpx.Response | None) -> Step | tuple[T]:
+    """The call's next step, or its result in a tuple: StopIteration cannot cross threads."""
     try:
         return next(call) if response is None else call.send(response)
     except StopIteration as end:
-        return _Done(end.value)
+        return (end.value,)
 
 
 def _parse_url(url: str) -> httpx.URL:
