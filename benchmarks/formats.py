@@ -2,23 +2,30 @@
 
 python -m benchmarks.formats [--rounds 3] [--effort fast]
 python -m benchmarks.formats --cut-out    # Four prints from a 600 dpi A4 JPEG
+python -m benchmarks.formats --pdf FOLDER # 1,000 pages taken from the PDFs in a folder
 """
 
 import argparse
 import io
+import os
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 from time import process_time
 from typing import Any
 
 import numpy as np
+import pikepdf
 import pillow_heif
 import skimage.data
 from PIL import Image
 
 from model_build.data.scans import add_grain
 from upright.analysis.analyzer import Analyzer
+from upright.photo.correct import correct
 from upright.photo.cutout import cut_out
 from upright.photo.decode import open_photo
 
@@ -94,14 +101,40 @@ def time_cut_out(rounds: int) -> None:
     print(f"and {reduced / once:.2f} with a reduced copy for the analysis.")
 
 
+def time_pdf(folder: Path, count: int = 1000) -> None:
+    """The CPU time, child processes included, to analyse and to rotate born-digital pages."""
+    with pikepdf.new() as joined, ExitStack() as stack:
+        pages = []
+        for path in sorted(folder.glob("*.pdf")):
+            with suppress(pikepdf.PdfError, pikepdf.PasswordError):
+                pages += stack.enter_context(pikepdf.open(path)).pages[:3]
+        joined.pages.extend(islice(cycle(pages), count))
+        joined.save(buffer := io.BytesIO())
+    data, analyzer = buffer.getvalue(), Analyzer()
+    analyzer.warm_up()
+    works: dict[str, Callable[[], object]] = {
+        "Text direction": lambda: [page.text_quarters for page in open_photo(data).pages()],
+        "Verdict only": lambda: analyzer.analyze(data, faces=False),
+        "Rotating every page": lambda: correct(data, 90),
+    }
+    for name, work in works.items():
+        start = sum(os.times()[:4])
+        work()
+        print(f"{name}, {count} pages: {sum(os.times()[:4]) - start:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--effort", choices=["fast", "thorough"], help="default: each call's own")
     parser.add_argument("--cut-out", action="store_true")
+    parser.add_argument("--pdf", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
     if arguments.cut_out:
         time_cut_out(arguments.rounds)
+        return
+    if arguments.pdf:
+        time_pdf(arguments.pdf)
         return
     effort = {"effort": arguments.effort} if arguments.effort else {}
     analyzer = Analyzer()

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import pillow_heif
+import psutil
 import pytest
 import skimage.data
 import tifffile
@@ -17,6 +18,7 @@ from PIL import Image, ImageOps
 
 from tests.support import encode
 from upright.photo.decode import open_photo
+from upright.photo.formats import pdf_child
 
 pillow_heif.register_heif_opener()
 
@@ -275,3 +277,20 @@ def exiftool(folder, files):
     output = subprocess.run([program("exiftool"), *options, *paths], capture_output=True).stdout
     found = {tags.pop("SourceFile"): tags for tags in json.loads(output)}
     return [found[str(path)] for path in paths]
+
+
+PAGES = [PICTURE, PICTURE.convert("L").resize((30, 50)), PICTURE.rotate(90, expand=True)]
+
+
+def document(format, pages=PAGES, **options):
+    first, *others = (page.copy() for page in pages)  # Saving leaves settings on an image.
+    return encode(first, format, save_all=True, append_images=others, **options)
+
+
+def shown_pages(data):
+    return [page.pixels(9999) for page in open_photo(data).pages()]
+
+
+def readers():
+    """The child processes that have a PDF open."""
+    return [p for p in psutil.Process().children() if str(pdf_child.PROGRAM) in p.cmdline()]

@@ -50,7 +50,7 @@ def frames(data):
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_is_rotated_without_loss(name, degrees):
-    fixed, method, _ = correct(sample(name), degrees)
+    fixed, method, _, _ = correct(sample(name), degrees)
     assert method == ("lossless" if name.startswith(("webp", "gif", "bmp", "ppm")) else "tag")
     expected = clockwise(shown_by_pillow(sample(name)), degrees)
     # libheif turns before it upsamples the chroma.
@@ -59,7 +59,7 @@ def test_every_form_is_rotated_without_loss(name, degrees):
 
 @pytest.mark.parametrize("name", FORMS)
 def test_rotated_pixels_need_no_tag(name):
-    fixed, method, _ = correct(sample(name), 90, "pixels")
+    fixed, method, _, _ = correct(sample(name), 90, "pixels")
     lossy = name.startswith(LOSSY)
     assert method == ("reencoded" if lossy else "lossless")
     assert open_photo(fixed).exif_orientation == 1
@@ -80,11 +80,11 @@ def test_a_rotation_composes_with_every_tag(format, tag):
 @pytest.mark.parametrize("tag", [1, 5, 6])
 @pytest.mark.parametrize("format", TAGGED)
 def test_pixels_mode_works_a_tag_in_once(format, tag):
-    fixed, method, _ = correct(tagged(format, tag), 0, "pixels")
+    fixed, method, _, _ = correct(tagged(format, tag), 0, "pixels")
     assert (method == "unchanged") == (tag == 1)
     assert difference(Image.open(io.BytesIO(fixed)).convert("RGB"), PICTURE) < 10
     assert open_photo(fixed).exif_orientation == 1
-    assert correct(fixed, 0, "pixels") == (fixed, "unchanged", ())
+    assert correct(fixed, 0, "pixels") == (fixed, "unchanged", (), ())
 
 
 def test_pixels_that_are_right_as_stored_are_not_compressed_again():
@@ -106,7 +106,7 @@ def test_an_existing_tag_changes_by_one_byte_and_can_be_changed_back(format):
 @pytest.mark.parametrize("mode", ["lossless", "pixels"])
 @pytest.mark.parametrize("name", ["webp-animated", "gif-animated", "png-animated"])
 def test_every_frame_of_an_animation_rotates_and_keeps_its_time(name, mode):
-    fixed, method, _ = correct(sample(name), 270, mode)
+    fixed, method, _, _ = correct(sample(name), 270, mode)
     before, after = frames(sample(name)), frames(fixed)
     assert [time for _, time in after] == [5000, 60, 70]
     for (old, _), (new, _) in zip(before, after, strict=True):

@@ -97,6 +97,13 @@ def test_all_sixteen_bits_are_kept(make):
     assert np.array_equal(found, samples[4:36, 8:56])
 
 
+@pytest.mark.parametrize("source", [PICTURE, np.asarray(PICTURE), np.asarray(PICTURE) / 255])
+def test_a_picture_in_memory_gives_a_png(source):
+    found = cut(source, BOX)
+    assert found.format.name == "PNG"
+    assert difference(shown(found.data), PICTURE.crop((8, 4, 56, 36))) < 1
+
+
 def test_transparent_colours_do_not_bleed():
     image = Image.new("RGBA", (61, 43), (255, 0, 0, 0))
     image.paste((0, 0, 200, 255), (0, 0, 30, 43))

@@ -49,7 +49,7 @@ def with_packet(format, packet):
 def test_regions_move_with_the_pixels_and_only_with_them(format):
     data = with_packet(format, REGIONS.replace(b'"3"', b'"1"'))
     for mode in ("lossless", "pixels"):
-        fixed, method, _ = correct(data, 90, mode)
+        fixed, method, _, _ = correct(data, 90, mode)
         found = re.findall(rb"<stArea:.>([^<]+)", open_photo(fixed).xmp)
         expected = b"0.2 0.3 0.1 0.4" if method == "tag" else b"0.7 0.2 0.4 0.1"
         assert found == expected.split()
@@ -65,7 +65,7 @@ def test_the_subject_area_moves_with_the_pixels():
 def test_xmp_claims_attachments_only_while_the_file_has_them():
     data = encode(PICTURE, xmp=CLAIMS) + encode(PICTURE, xmp=CLAIMS) + VIDEO
     assert open_photo(correct(data, 90).data).xmp == CLAIMS
-    fixed, _, dropped = correct(data, 90, "pixels")
+    fixed, _, dropped, _ = correct(data, 90, "pixels")
     assert dropped == ("gain map", "motion video")
     assert not re.search(rb"(?i)motion|micro|gain|container", fixed)
     assert b'BurstID="7"' in fixed
@@ -132,6 +132,6 @@ def test_too_many_frames_are_refused_before_any_is_rotated(monkeypatch):
 def test_camera_files_name_their_gain_maps(shared):
     for name in ("apple_gainmap_new.jpg", "paris_exif_xmp_gainmap_bigendian.jpg"):
         data = (shared / "data" / "formats" / "libavif" / name).read_bytes()
-        fixed, _, dropped = correct(data, 90, "pixels")
+        fixed, _, dropped, _ = correct(data, 90, "pixels")
         assert "gain map" in dropped
         assert b"hdrgm" not in open_photo(fixed).xmp

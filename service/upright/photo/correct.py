@@ -23,6 +23,9 @@ class Corrected(NamedTuple):
     data: bytes
     method: Method
     dropped: tuple[str, ...] = ()
+    """What the file held and no longer does."""
+    notices: tuple[str, ...] = ()
+    """Sentences about anything else that the file's owner should know."""
 
 
 def fix_photo(photo: Photo, result: Result, options: FixOptions, limits: Limits) -> Fixed:
@@ -95,8 +98,10 @@ def _verified(
 ) -> Corrected:
     """Write the file and read it back. `transforms` start from each page's stored pixels."""
     codec, corrected = file_format.codec, None
-    if file_format.is_document:  # Its child process reads the result back.
-        return Corrected(codec.transform_pixels(data, transforms), "tag")
+    if codec.rotate_pages:
+        corrected, notices = codec.rotate_pages(data, transforms)
+        return Corrected(corrected, "tag", notices=notices)
+    assert codec.transform_pixels
     if not photo.has_pages:
         photo.check()
     method: Method = "tag"

@@ -51,7 +51,7 @@ def cut_out(photo: Photo, rectangles: Iterable[Corners]) -> Iterator[Cutout]:
         )
         raster = scan.load()
     for rectangle in rectangles:
-        corners = _in_stored_frame(photo, rectangle)
+        corners = _in_stored_frame(photo, checked_corners(photo, rectangle))
         corners *= np.divide((scan.width, scan.height), (photo.stored.width, photo.stored.height))
         across, down = np.abs(corners[1] - corners[0])
         with reporting_damage():
@@ -75,7 +75,8 @@ def memory_to_cut_out(photo: Photo) -> int:
     return 4 * decoded + (for_alpha + output_format(photo, scan).encoder_bytes_per_pixel) * pixels
 
 
-def _in_stored_frame(photo: Photo, rectangle: Corners) -> Floats:
+def checked_corners(photo: Photo, rectangle: Corners) -> Floats:
+    """The corners as a 4 x 2 array. Raises `BadOption` unless they can be a print's outline."""
     corners = np.asarray(rectangle, np.float64)
     size = np.array([photo.width, photo.height])
     if corners.shape != (4, 2) or not np.all(np.abs(corners - size / 2) <= size):
@@ -84,8 +85,13 @@ def _in_stored_frame(photo: Photo, rectangle: Corners) -> Floats:
     following = np.roll(sides, -1, axis=0)
     if np.any(sides[:, 0] * following[:, 1] <= sides[:, 1] * following[:, 0]):
         raise BadOption("A print's four corners must run clockwise, and its sides must not cross.")
+    return corners
+
+
+def _in_stored_frame(photo: Photo, corners: Floats) -> Floats:
+    size = float(photo.width), float(photo.height)
     to_stored = Orientation.from_exif(photo.exif_orientation).inverse()
-    return np.array([to_stored.box((x, y, 0.0, 0.0), *map(float, size))[:2] for x, y in corners])
+    return np.array([to_stored.box((x, y, 0.0, 0.0), *size)[:2] for x, y in corners])
 
 
 def _resampled(raster: Raster, corners: Floats) -> Samples:

@@ -27,6 +27,10 @@ __all__ = ["Limits", "Photo", "Source", "open_photo", "read_bytes"]
 ANALYSIS_SIDE = 1024
 """The `long_side` that `Photo.memory_needed` allows for unless told another."""
 
+_LEGIBLE_DPI, _LEGIBLE_WIDTH = 87, 720
+"""The resolution and the width of an A4 page that is `ANALYSIS_SIDE` pixels long."""
+_SCREEN_DPI = 100
+"""Programs write 72 or 96 dpi where they do not know a picture's real size."""
 _PREVIEW = 0
 _C2PA = b"jumdc2pa\x00\x11\x00\x10\x80\x00\x00\xaa\x00\x38\x9b\x71"
 """How a manifest store starts, in any container."""
@@ -84,6 +88,37 @@ class Photo:
     def camera(self) -> str:
         """The make and model of the camera or scanner, or an empty string."""
         return self.stored.metadata.camera
+
+    @property
+    def text_quarters(self) -> int | None:
+        """How many times 90 degrees clockwise a PDF page's visible text needs, as displayed.
+
+        It costs no rendering. It is None for a picture, and where the text is too little, is a
+        mere stamp on a scan, or runs two ways with nothing to settle it. An OCR layer, mirrored
+        text and slanting text do not count.
+        """
+        return self.stored.text_direction().quarters
+
+    @property
+    def has_upright_text(self) -> bool:
+        """Whether a PDF page's text runs several ways, of which one is upright.
+
+        Such a page must not be rotated for its pixels, where the larger part would win.
+        """
+        return self.stored.text_direction().has_upright_text
+
+    @property
+    def legible_side(self) -> int:
+        """The longer side, in pixels, at which ordinary type is legible, if this is a document.
+
+        It is `ANALYSIS_SIDE` for an A4 page, and more for a longer or a larger one.
+        """
+        shorter, longer = sorted((self.width, self.height))
+        needed = max(ANALYSIS_SIDE, _LEGIBLE_WIDTH * longer / shorter)
+        dpi = min(self.metadata.dpi or [0])
+        if dpi > _SCREEN_DPI or (dpi and self.file_format and self.file_format.is_document):
+            needed = max(needed, _LEGIBLE_DPI * longer / dpi)
+        return min(longer, round(needed))
 
     @once
     def has_credentials(self) -> bool:
@@ -175,7 +210,9 @@ class Photo:
     def memory_to_correct(self, mode: Mode) -> int:
         """An upper estimate of the bytes that `correct` takes, besides the file and its copies."""
         kind = self.file_format
-        if kind is None or kind.is_document or (kind.has_orientation_tag and mode == "lossless"):
+        if kind and kind.is_document:  # Another process holds the file before and after.
+            return self.memory_needed(1) + kind.memory_to_open(len(self.data or b""))
+        if kind is None or (kind.has_orientation_tag and mode == "lossless"):
             return self.memory_needed(1)
         sizes = [(page.width * page.height, page.memory_needed(MAX_SIDE)) for page in self.pages()]
         pixels, decoding = max(sizes)

@@ -44,7 +44,7 @@ class Format:
     @property
     def has_orientation_tag(self) -> bool:
         """Whether viewers obey an orientation in the file, so that no pixel has to move."""
-        return self.codec.set_orientation is not None
+        return self.is_document or self.codec.set_orientation is not None
 
 
 # fmt: off

@@ -8,6 +8,7 @@ from functools import cache
 from PIL import ExifTags, Image
 
 from upright.arrays import Pixels
+from upright.photo.formats.pdf_types import TextDirection
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
@@ -47,6 +48,7 @@ class StoredImage:
     """For a page of a PDF, the page rendered at the resolution of its largest picture."""
     is_lossy: bool = False
     """For such a rendering, whether that picture is stored with lossy compression."""
+    text_direction: Callable[[], TextDirection] = TextDirection
 
     def decode(self, factor: int) -> Pixels:
         """The pixels before the tag is applied, reduced by a factor of 1, 2, 4 or 8."""
@@ -58,13 +60,17 @@ class Codec:
     """How the files of one format are read and corrected."""
 
     read: Callable[[bytes, Limits], StoredImage]
-    transform_pixels: Edit
+    transform_pixels: Edit | None = None
     set_orientation: Edit | None = None
     """None where the format has no orientation that all viewers obey."""
     extras: Callable[[bytes], set[str]] = lambda _: set()
     """Names what a file holds besides the picture, and `transform_pixels` may drop."""
     independent_tags: Callable[[bytes], list[int]] | None = None
     """The orientation of each page by another library's parser, to verify a correction."""
+    rotate_pages: (
+        Callable[[bytes, Mapping[int, Orientation]], tuple[bytes, tuple[str, ...]]] | None
+    ) = None
+    """A document's whole correction. It verifies its own result, and also returns notices."""
 
 
 def single_page(edit: Callable[[bytes, Orientation], bytes]) -> Edit:

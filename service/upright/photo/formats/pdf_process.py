@@ -1,122 +1,161 @@
 """The program that opens one PDF, so that no crash, hang or flood of memory reaches its caller.
 
 It reads pickled requests from stdin and answers on stdout: the file first, then calls of
-`Document`. It runs by its path and imports nothing of Upright, to start quickly.
+`Document`. It ends as soon as stdin closes, so it never outlives its caller.
 """
 
+import ctypes
 import faulthandler
-import io
+import os
 import pickle
 import sys
+import threading
 from contextlib import closing, suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from upright.photo.formats import pdf_content
+from upright.photo.formats.pdf_types import PageHeader, Refused, ScannedPicture, TextDirection
 
 MEMORY = 1 << 30
-"""Bytes of address space, besides copies of the file."""
-
-
-class Refused(Exception):
-    """Its argument is one of the reasons that `pdf._REFUSALS` explains."""
+"""Bytes of address space, besides copies of the file and what a call is known to need."""
+_POINTS_PER_INCH = 72
+_COMPARED_SIDE = 128
 
 
 class Document:
+    """pikepdf is imported only by the calls that need it, so that rendering starts sooner."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         try:
             self._pdf = pdfium.PdfDocument(data)
         except pdfium.PdfiumError as error:
-            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise Refused("encrypted") from None
             raise
-        if pdfium.raw.FPDF_GetSecurityHandlerRevision(self._pdf) != -1:
-            raise Refused("encrypted")
 
-    def sizes(self, most: int) -> list[tuple[float, float]]:
-        """Each page's size as displayed, in points. Of too many pages, only one too many."""
-        return [self._pdf.get_page_size(index) for index in range(min(len(self._pdf), most + 1))]
+    def headers(self, most: int) -> list[PageHeader]:
+        """Each page as displayed. Of too many pages, only one too many."""
+        from upright.photo.formats.pdf_structure import units_and_pictures
 
-    def render(self, index: int, width: int, height: int, quarters: int = 0) -> bytes:
-        """Rows of RGB, on white."""
-        raw = pdfium.raw
-        with (
-            closing(self._pdf[index]) as page,
-            closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)) as bitmap,
-        ):
-            bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
-            flags = raw.FPDF_ANNOT | raw.FPDF_REVERSE_BYTE_ORDER | raw.FPDF_RENDER_LIMITEDIMAGECACHE
-            raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, quarters, flags)
-            return bytes(bitmap.buffer)
+        headers = []
+        count = min(len(self._pdf), most + 1)
+        for index, (unit, size, memory) in enumerate(units_and_pictures(self._data, count)):
+            width, height = self._pdf.get_page_size(index)
+            headers.append(PageHeader(width, height, _POINTS_PER_INCH / unit, size, memory))
+        return headers
 
-    def rotated(self, quarters: dict[int, int]) -> bytes:
-        """The file with pages rotated clockwise: written by qpdf, and read back by PDFium."""
-        import pikepdf
+    def render(self, index: int, width: int, height: int) -> bytearray:
+        with closing(self._pdf[index]) as page:
+            return _rendered(page, width, height)
 
-        angles = [(angle + 90 * quarters.get(i, 0)) % 360 for i, angle in enumerate(self._angles())]
-        buffer = io.BytesIO()
-        with pikepdf.open(io.BytesIO(self._data)) as pdf:
-            form: Any = pdf.Root.get("/AcroForm") or {}
-            items = [*pdf.objects, *form.get("/Fields", ())]
-            items += [item.get("/V") for item in items if isinstance(item, pikepdf.Dictionary)]
-            if any(isinstance(item, pikepdf.Dictionary) and _signs(item) for item in items):
-                raise Refused("signed")
-            for index in quarters:
-                pdf.pages[index].Rotate = angles[index]
-            pdf.save(
-                buffer,
-                compress_streams=False,
-                stream_decode_level=pikepdf.StreamDecodeLevel.none,
-                fix_metadata_version=False,
-                deterministic_id=True,
-                linearize=pdf.is_linearized,
-            )
-            repaired = bool(pdf.get_warnings())
-        after = Document(buffer.getvalue())
-        # The two libraries may repair a file differently, so then each page must look the same.
-        if after._angles() != angles or any(
-            self.render(index, 128, 128, quarters.get(index, 0)) != after.render(index, 128, 128)
-            for index in range(len(angles) * repaired)
-        ):
-            raise Refused("changed")
-        return after._data
+    def text_direction(self, index: int) -> TextDirection:
+        with closing(self._pdf[index]) as page:
+            return pdf_content.text_direction(page)
 
-    def _angles(self) -> list[int]:
-        angles = []
+    def pictures(self) -> tuple[list[ScannedPicture | None], dict[str, str]]:
+        """Each page's main picture, and the document's title, author and date."""
+        pictures = []
         for index in range(len(self._pdf)):
             with closing(self._pdf[index]) as page:
-                angles.append(page.get_rotation())
-        return angles
+                pictures.append(pdf_content.main_picture(page))
+        return pictures, self._pdf.get_metadata_dict()
+
+    def update(self, quarters: dict[int, int]) -> tuple[bytes, list[int]]:
+        """What to append to rotate pages clockwise, and the pages whose OCR layer then lies wrong.
+
+        The update is made from qpdf's view of the file, and read back by PDFium.
+        """
+        from upright.photo.formats.pdf_update import rotation_update
+
+        before, angles, stale = [], {}, []
+        for index in range(len(self._pdf)):
+            with closing(self._pdf[index]) as page:
+                before.append((angle := page.get_rotation(), _outline(page)))
+                if index in quarters:
+                    angles[index] = (angle + 90 * quarters[index]) % 360
+                    if pdf_content.text_direction(page).hidden_quarters not in (
+                        None,
+                        quarters[index],
+                    ):
+                        stale.append(index)
+        is_sound = bool(raw.FPDF_DocumentHasValidCrossReferenceTable(self._pdf))
+        update, doubtful = rotation_update(self._data, angles, is_sound)
+        try:
+            after = Document(self._data + update)
+        except pdfium.PdfiumError:
+            raise Refused("changed") from None
+        if len(after._pdf) != len(before):
+            raise Refused("changed")
+        for index, (angle, outline) in enumerate(before):
+            with closing(after._pdf[index]) as page:
+                is_right = (page.get_rotation(), _outline(page)) == (
+                    angles.get(index, angle),
+                    outline,
+                )
+                if is_right and index in doubtful:
+                    # Rotated back in memory, since notes stay upright when their page rotates.
+                    page.set_rotation(angle)
+                    size = _COMPARED_SIDE, _COMPARED_SIDE
+                    is_right = _rendered(page, *size) == self.render(index, *size)
+            if not is_right:
+                raise Refused("changed")
+        return update, stale
 
 
-def _signs(item: Any) -> bool:
-    """A signature, a field that holds one, or Content Credentials."""
-    return (
-        "/ByteRange" in item
-        or (item.get("/FT") == "/Sig" and "/V" in item)
-        or item.get("/AFRelationship") == "/C2PA_Manifest"
-    )
+def _outline(page: Any) -> object:
+    """What a rotation does not change: the page's box, and its object and annotation counts."""
+    return page.get_bbox(), raw.FPDFPage_CountObjects(page), raw.FPDFPage_GetAnnotCount(page)
 
 
-def _limit_memory(allowed: int) -> None:
-    if sys.platform == "linux":
-        import resource
+def _rendered(page: Any, width: int, height: int) -> bytearray:
+    """Rows of RGB, on white."""
+    rows = bytearray(b"\xff") * (3 * width * height)
+    buffer = (ctypes.c_ubyte * len(rows)).from_buffer(rows)
+    bitmap = pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR, buffer=buffer)
+    with closing(bitmap):
+        flags = raw.FPDF_ANNOT | raw.FPDF_REVERSE_BYTE_ORDER | raw.FPDF_RENDER_LIMITEDIMAGECACHE
+        raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, flags)
+    return rows
 
-        inherited = resource.getrlimit(resource.RLIMIT_AS)[0]
-        if inherited == resource.RLIM_INFINITY or inherited > allowed:
-            resource.setrlimit(resource.RLIMIT_AS, (allowed, allowed))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(OSError):  # Where a container has less, this process is the one to go.
-            Path("/proc/self/oom_score_adj").write_text("1000")
+
+def _limit_memory(allowed: int, inherited: tuple[int, int]) -> None:
+    import resource
+
+    soft, hard = inherited
+    is_lower = soft == resource.RLIM_INFINITY or allowed < soft
+    resource.setrlimit(resource.RLIMIT_AS, (allowed if is_lower else soft, hard))
+
+
+def _receive(requests: SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
 
 
 def main() -> None:
     data, document = pickle.load(sys.stdin.buffer), None
-    _limit_memory(MEMORY + 6 * len(data))
+    requests: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_receive, args=[requests], daemon=True).start()
+    if sys.platform == "linux":
+        import resource
+
+        inherited = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(OSError):  # Where a container has less, this process is the one to go.
+            Path("/proc/self/oom_score_adj").write_text("1000")
     answer: tuple[str | None, object]
     while True:
-        seconds, call, arguments = pickle.load(sys.stdin.buffer)
+        seconds, memory, call, arguments = requests.get()
+        if sys.platform == "linux":
+            _limit_memory(MEMORY + 6 * len(data) + memory, inherited)
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:
             document = document or Document(data)
@@ -124,8 +163,9 @@ def main() -> None:
         except Exception as error:
             answer = error.args[0] if isinstance(error, Refused) else "damaged", None
         faulthandler.cancel_dump_traceback_later()
-        pickle.dump(answer, sys.stdout.buffer)
+        pickle.dump(answer, sys.stdout.buffer, protocol=5)  # It writes a bytearray without a copy.
         sys.stdout.buffer.flush()
+        del answer
 
 
 if __name__ == "__main__":
