@@ -39,13 +39,29 @@ def tag(path):
         return image.getexif().get(0x0112, 1)
 
 
+def set_tag(path, orientation):
+    """As another program would: the file is saved again, with the pixels as they were stored."""
+    with Image.open(path) as image:
+        exif = image.getexif()
+        exif[0x0112] = orientation
+        image.copy().save(path, image.format, exif=exif, quality=85)
+
+
+def edit_metadata(path, comment=b"Grandma"):
+    """Add a comment to a JPEG, and keep all else."""
+    data, segment = Path(path).read_bytes(), (len(comment) + 2).to_bytes(2, "big") + comment
+    at = data.index(b"\xff\xdb")
+    Path(path).write_bytes(data[:at] + b"\xff\xfe" + segment + data[at:])
+
+
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli(tmp_path, tmp_path_factory, monkeypatch, capsys):
     """Runs the command within this process, which has the libraries loaded, in `tmp_path`.
 
     Photos are turned at a low `confidence`, so that tests of files do not also test the model.
     """
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
     def run(command, *words, confidence=0.6):
         bar = ["--min-confidence", confidence] if confidence and command in JUDGING else []

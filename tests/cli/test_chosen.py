@@ -4,10 +4,13 @@ import os
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from tests.cli.conftest import snapshot, tag
+from tests.cli.conftest import edit_metadata, set_tag, snapshot, tag
+from tests.support import encode, turned
 from upright.library import search
+from upright.library.record import paths_of
+from upright.photo.correct import correct
 from upright.photo.xmp import XmpPacket
 
 EVERYWHERE = [["--in-place"], ["--sidecar"], ["--dry-run"], ["-o", "out"]]
@@ -33,21 +36,108 @@ def test_undo_forgets_a_choice(cli, put):
     assert tag("a.jpg") == 3
 
 
-@pytest.mark.parametrize("since", ["touched", "renamed", "saved again", "replaced"])
+@pytest.mark.parametrize("since", ["touched", "renamed", "saved again", "renamed and dated"])
 def test_a_choice_holds_as_long_as_the_picture_does(cli, put, since):
     photo = put("a.jpg")
     cli("fix", "a.jpg", "--in-place", "--rotate-clockwise", 90)
+    if "renamed" in since:
+        photo = photo.rename("grandma.jpg")
     if since == "touched":
         os.utime(photo, (1e9, 1e9))
-    elif since == "renamed":
-        photo.rename("grandma.jpg")
     elif since == "saved again":
-        with Image.open(photo) as image:
-            image.copy().save(photo, exif=image.getexif(), comment="Grandma")
-    else:
-        put("a.jpg", 270)
+        set_tag(photo, 6)
+    elif since == "renamed and dated":
+        edit_metadata(photo, b"1998-05-01")
     (row,) = cli("fix", ".", "--in-place", "--json").rows
-    assert row["applied"] == (270 if since == "replaced" else 0)
+    assert (row["applied"], row["chosen"]) == (0, True)
+
+
+def test_choices_follow_photos_that_swap_names(cli, put, portrait):
+    first, second = put("1.jpg"), put("2.jpg", encode(turned(portrait, 90)))
+    cli("fix", "1.jpg", "--in-place", "--rotate-clockwise", 0)
+    second.rename("3.jpg")
+    first.rename("2.jpg")
+    Path("3.jpg").rename("1.jpg")
+    assert [row["applied"] for row in cli("fix", ".", "--in-place", "--json").rows] == [90, 0]
+
+
+def test_a_choice_does_not_pass_to_a_second_copy(cli, put):
+    put("a.jpg")
+    cli("fix", "a.jpg", "--in-place", "--rotate-clockwise", 0)
+    edit_metadata("a.jpg")
+    put("b.jpg")
+    assert [row["applied"] for row in cli("fix", ".", "--in-place", "--json").rows] == [0, 180]
+
+
+def mostly_white(*lines):
+    page = Image.new("L", (1240, 1754), 255)
+    ImageDraw.Draw(page).text((150, 200), "\n".join(lines), 0, ImageFont.load_default(24))
+    return page
+
+
+@pytest.mark.parametrize("name", ["scan.png", "other.png"])
+def test_a_choice_does_not_pass_to_another_mostly_white_scan(cli, put, name):
+    scan = put("scan.png", encode(mostly_white("Received with thanks, 14 May"), "PNG"))
+    cli("fix", ".", "--in-place", "--rotate-clockwise", 0)
+    scan.unlink()
+    put(name, encode(mostly_white("Please pay within thirty days"), "PNG"))
+    assert "chosen" not in cli("fix", ".", "--in-place", "--json").rows[0]
+
+
+@pytest.mark.parametrize("how", ["tag", "tag, same time", "pixels", "backup", "renamed"])
+def test_a_photo_that_someone_turned_back_stays(cli, put, jpegs, how):
+    photo = put("a.jpg", 90)
+    cli("fix", ".", "--in-place")
+    fixed = photo.stat()
+    if how == "tag, same time":
+        photo.write_bytes(correct(photo.read_bytes(), 270).data)
+        os.utime(photo, ns=(fixed.st_atime_ns, fixed.st_mtime_ns))
+        assert photo.stat().st_size == fixed.st_size
+    elif how == "pixels":
+        ImageOps.exif_transpose(Image.open(photo)).rotate(180).save(photo)
+    elif how == "backup":
+        photo.write_bytes(jpegs[90])
+    else:
+        set_tag(photo, 1)
+        photo = photo.rename("b.jpg") if how == "renamed" else photo
+    theirs = photo.read_bytes()
+    for command in ("fix", "undo", "fix"):
+        ran = cli(command, ".", *["--in-place"] * (command == "fix"))
+    assert ("1 kept as chosen" in ran.err, photo.read_bytes()) == (True, theirs)
+
+
+def test_a_sidecar_that_someone_turned_back_stays(cli, put):
+    put("a.jpg")
+    cli("fix", ".", "--sidecar")
+    packet = XmpPacket(Path("a.jpg.xmp").read_bytes())
+    packet.set_orientation(1)
+    theirs = put("a.jpg.xmp", packet.to_bytes())
+    for where in ("--sidecar", "--in-place"):
+        assert "1 left alone" in cli("fix", ".", where).err
+    assert (theirs.read_bytes(), tag("a.jpg")) == (packet.to_bytes(), 1)
+
+
+def test_undo_of_a_named_photo_is_a_decision_and_undo_of_its_folder_is_none(cli, put):
+    for name in "ab":
+        put(f"box/{name}.jpg")
+    cli("fix", "box", "--in-place")
+    assert "now leaves 1 photo alone" in cli("undo", "box/a.jpg").err
+    assert cli("undo", "box").out == "restored box/b.jpg\n"
+    assert [row["applied"] for row in cli("fix", "box", "--in-place", "--json").rows] == [0, 180]
+    cli("fix", "box/a.jpg", "--in-place", "--rotate-clockwise", 180)
+    assert tag("box/a.jpg") == 3
+
+
+def test_a_damaged_record_holds_its_photo_and_says_so(cli, put):
+    photo = put("a.jpg")
+    cli("fix", "a.jpg", "--in-place", "--rotate-clockwise", 0)
+    paths_of(photo)[0].write_bytes(b"\0" * 100)
+    ran = cli("fix", ".", "--in-place")
+    assert ("is damaged, and may hold a person's choice" in ran.out, tag(photo)) == (True, 1)
+    cli("fix", "a.jpg", "--in-place", "--rotate-clockwise", 90)
+    assert "1 kept as chosen" in cli("fix", ".", "--in-place").err
+    ran = cli("undo", ".")
+    assert (ran.out, "is damaged" in ran.err, tag(photo)) == ("restored a.jpg\n", True, 1)
 
 
 @pytest.mark.parametrize(("degrees", "chosen_tag"), [(0, 1), (90, 6)])

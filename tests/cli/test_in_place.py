@@ -28,7 +28,7 @@ def test_fix_keeps_times_and_access_and_undo_restores_every_byte(cli, put, portr
 
     assert cli("fix", "box", "--in-place", "--mode", mode).status == 0
     for photo, (data, (*access, mtime)) in before.items():
-        assert (photo.read_bytes() != data, state(photo)) == (True, (*access, mtime + 2 * 10**9))
+        assert (photo.read_bytes() != data, state(photo)) == (True, (*access, mtime + 4 * 10**9))
     again = cli("fix", "box", "--in-place", "--json")
     assert {(row["verdict"], row["method"]) for row in again.rows} == {
         ("right_side_up", "unchanged")
@@ -58,14 +58,14 @@ def test_undo_spares_edits_and_says_what_it_cannot_do(cli, put, jpegs):
     damaged, edited, renamed, plain = (put(f"{name}.jpg") for name in "abcd")
     cli("fix", ".", "--in-place")
     (record,) = paths_of(damaged)
-    record.write_bytes(record.read_bytes()[:-1] + b"?")
+    record.write_bytes(record.read_bytes()[:-60] + b"?")
     fixed = damaged.read_bytes()
-    edited.write_bytes(fixed + b"edit")
+    edited.write_bytes(cropped := encode(Image.open(edited).crop((0, 0, 200, 200))))
     renamed.rename("z.jpg")
     ran = cli("undo", ".")
     assert (ran.status, ran.out) == (1, "restored d.jpg\n")
     assert all(cause in ran.err for cause in ("is damaged", "was edited", "moved or renamed"))
-    assert (damaged.read_bytes(), edited.read_bytes()) == (fixed, fixed + b"edit")
+    assert (damaged.read_bytes(), edited.read_bytes()) == (fixed, cropped)
     assert plain.read_bytes() == jpegs[180]
 
 

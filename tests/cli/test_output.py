@@ -29,7 +29,7 @@ def test_output_mirrors_the_tree_and_can_be_repeated(cli, put, jpegs):
     done = [(row["applied"], row["method"]) for row in ran.rows]
     assert done == [(0, "unchanged"), (0, "unchanged"), (90, "tag")]
     copy = Path(ran.rows[2]["output"])
-    assert (tag(copy), copy.stat().st_mode & 0o777, copy.stat().st_mtime) == (6, 0o640, 1e9 + 2)
+    assert (tag(copy), copy.stat().st_mode & 0o777, copy.stat().st_mtime) == (6, 0o640, 1e9 + 4)
     assert source.read_bytes() == jpegs[90]
     assert Path("box/fixed/b.jpg").read_bytes() == jpegs[0]
     assert Path("box/fixed/c.png").read_bytes() == blank.read_bytes()
@@ -80,13 +80,13 @@ def test_a_dry_run_writes_nothing(cli, put, jpegs, tmp_path, where):
 
 @pytest.mark.parametrize("where", [["--in-place"], ["--sidecar"], ["-o", "out"]])
 def test_every_destination_asks_for_the_confidence_to_write(cli, put, monkeypatch, where):
-    asked, analyze = [], Analyzer.analyze
+    asked, examine = [], Analyzer.examine
 
     def watched(self, source, options):
         asked.append(options.min_confidence)
-        return analyze(self, source, options)
+        return examine(self, source, options)
 
-    monkeypatch.setattr(Analyzer, "analyze", watched)
+    monkeypatch.setattr(Analyzer, "examine", watched)
     put("a.jpg")
     assert cli("fix", "a.jpg", *where, confidence=None).status == 0
     assert asked == [MIN_CONFIDENCE_TO_WRITE]
@@ -120,6 +120,19 @@ def test_an_output_folder_among_the_photos_replaces_only_their_copies(cli, put, 
     cli("fix", "box", "-o", "box/fixed", confidence=1)
     assert cli("fix", "box", "-o", "box/fixed", "--overwrite").status == 0
     assert tag("box/fixed/a.jpg") == 3
+
+
+def test_an_output_folder_that_is_mounted_from_among_the_photos_replaces_none(
+    cli, put, jpegs, monkeypatch
+):
+    """After `mount --bind box/1998 nas` the two are one folder, and no path tells."""
+    put("box/a.jpg")
+    other = put("box/1998/a.jpg", 90)
+    Path("nas").symlink_to("box/1998")
+    monkeypatch.setattr(Path, "resolve", Path.absolute)
+    ran = cli("fix", "box", "-o", "nas", "--overwrite")
+    assert (ran.status, other.read_bytes()) == (1, jpegs[90])
+    assert "may be an original" in ran.err
 
 
 def test_a_folder_mounted_twice_is_one_folder(cli, put, jpegs, monkeypatch):

@@ -4,10 +4,8 @@ import pytest
 from PIL import Image
 
 from tests.cli.conftest import snapshot
+from tests.library.test_choices import choose
 from tests.support import encode, turned
-from upright.library.choices import choose
-from upright.library.search import entry_of
-from upright.library.standing import standing
 
 TURNS = [0, 90, 180]
 only_tiff = pytest.mark.parametrize("document", ["tiff"], indirect=True)
@@ -45,7 +43,7 @@ def test_each_page_may_be_given_its_turn(cli, document):
     assert row["applied_pages"] == [90, 0, 0]
     assert "1 kept as chosen" in cli("fix", document, "--in-place").err
     ran = cli("fix", document, "--sidecar", "--rotate-clockwise", "0,0")
-    assert (ran.status, "the count of pages is 3" in ran.err) == (1, True)
+    assert (ran.status, "2 rotations for 3 pages" in ran.err) == (1, True)
 
 
 def test_a_sidecar_cannot_turn_pages(cli, document):
@@ -66,10 +64,21 @@ def test_a_folders_pdfs_are_taken_only_when_asked(cli, put, portrait):
 
 @only_tiff
 def test_fix_turns_only_the_pages_that_no_person_has_settled(cli, document):
-    entry = entry_of(document)
-    choose(entry, [None, 0, None], run=1)
-    for turns in ([0, 0, 180], [0, 0, 0]):
+    choose(document, None, 0, None)
+    for degrees in ([0, 0, 180], [0, 0, 0]):
         (row,) = cli("fix", document, "--in-place", "--json").rows
-        assert (row["applied_pages"], standing(entry).settled_pages) == (turns, {1})
-    choose(entry, [0, None, 0], run=2)
-    assert (standing(entry).settled, standing(entry).settled_pages) == (True, None)
+        assert (row["applied_pages"], "chosen" in row) == (degrees, False)
+    choose(document, 0, None, 0)
+    assert "1 kept as chosen" in cli("fix", document, "--in-place").err
+
+
+@pytest.mark.parametrize("format", ["tiff", "pdf"])
+def test_a_choice_stays_with_its_page_when_others_are_added(cli, put, portrait, format):
+    def write(*pages):
+        data = encode(pages[0], format, save_all=True, append_images=pages[1:], resolution=150)
+        return put(f"a.{format}", data)
+
+    chosen, new = turned(portrait, 180), turned(portrait.crop((60, 0, 420, 300)), 90)
+    cli("fix", write(chosen), "--in-place", "--rotate-clockwise", 0)
+    (row,) = cli("fix", write(new, chosen, turned(portrait, 270)), "--in-place", "--json").rows
+    assert row["applied_pages"] == [90, 0, 270]

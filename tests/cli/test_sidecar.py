@@ -195,7 +195,7 @@ def test_a_sidecar_stays_in_step_with_its_photo(cli, put, where, mode, orientati
     read = exiftool("out/a.xmp" if "-o" in where else "box/a.xmp")
     area = read["RegionInfo"]["RegionList"][0]["Area"]
     assert (read["Orientation"], (area["X"], area["Y"])) == (orientation, centre)
-    cli("undo", "box/a.jpg")
+    cli("undo", "box")
     assert snapshot("box") == before
 
 

@@ -24,8 +24,10 @@ def square(number):
 
 @pytest.mark.parametrize("size", [1, 3])
 def test_a_dead_worker_costs_only_its_job(size):
-    with closing(pool.Pool(square, lambda _, code: code, range(40), size)) as answers:
-        assert list(answers) == [-9 if n % 7 == 3 else n**2 for n in range(40)]
+    with closing(pool.Pool(square, lambda _, code: code, size)) as workers:
+        assert list(workers.map(range(40))) == [-9 if n % 7 == 3 else n**2 for n in range(40)]
+        answers = workers.map(range(600), lambda n: None if n in (0, 300) else -n)
+        assert list(answers) == [n**2 if n in (0, 300) else -n for n in range(600)]
 
 
 def test_spawned_workers_give_the_same_answers(cli, put, monkeypatch):
@@ -38,7 +40,7 @@ def test_spawned_workers_give_the_same_answers(cli, put, monkeypatch):
 
 
 @pytest.fixture
-def fixing(put, tmp_path):
+def fixing(cli, put, tmp_path):
     """`upright fix --in-place` on many photos, once it has told of the first."""
     for number in range(COUNT):
         put(f"{number}.jpg")

@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.page.using import noise
 from tests.photo.test_dropped import signed
 from tests.support import encode, turned
+from upright.cli.arguments import parse
 
 
 def told(cli, *words, **keywords):
@@ -17,14 +19,29 @@ def told(cli, *words, **keywords):
 def test_re_encoding_is_counted_even_where_the_photo_is_undecided(cli, put):
     exif = Image.Exif()
     exif[0x0112] = 6
-    put("box/blank.jpg", encode(Image.new("L", (64, 48), 128), exif=exif))
-    ran = told(cli, "box", "--in-place", "--mode", "pixels")
+    put("box/noise.jpg", noise(exif=exif, quality=95))
+    ran = told(cli, "box", "--in-place", "--mode", "pixels", confidence=0.99)
+    (size,) = (path.stat().st_size for path in Path("box/.upright-undo").iterdir())
     assert ran.err.splitlines() == [
         "1 photo: 1 undecided.",
         "1 file re-encoded, losing some quality.",
+        f"To undo turned pixels, box/.upright-undo ({size / 1000:.1f} kB) now holds 1 original.",
         "To take this run back: upright undo box",
-        "To settle the undecided by eye: upright review box",
+        "To settle the undecided by eye: upright review box --min-confidence 0.99 --mode pixels",
     ]
+
+
+def test_the_printed_commands_repeat_the_runs_options(cli, put):
+    put("box/a.jpg")
+    put("box/b.jpg", noise())
+    flags = "--pdf --effort fast --min-confidence 0.9 --max-pages 5 --no-cache"
+    ran = told(cli, "box", "-n", *flags.split(), confidence=None)
+    *_, apply, review = (line.partition(": upright ")[2] for line in ran.err.splitlines())
+    assert (apply, review) == (f"fix box --in-place {flags}", f"review box {flags}")
+    assert parse(review.split()).options == parse(apply.split()).options
+    assert "Wrong way up" in Path("sheet.html").read_text()
+    told(cli, *apply.split()[1:], confidence=None)
+    assert "Wrong way up" not in Path("sheet.html").read_text()
 
 
 def test_growth_is_told(cli, put, portrait):

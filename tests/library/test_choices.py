@@ -1,56 +1,144 @@
+"""The calls behind `upright review`."""
+
+import os
+import resource
+import signal
+from pathlib import Path
+
 import pytest
 from PIL import Image, ImageOps
 
+from tests.cli.conftest import snapshot, tag
 from tests.support import encode, turned
 from upright.errors import FileRefused
-from upright.library import apply, journal
-from upright.library.choices import choose, take_back
+from upright.library import choices, files, record
+from upright.library.decision import RunId
+from upright.library.memory import recall
 from upright.library.original import Original
-from upright.library.plan import Planner
 from upright.library.search import entry_of, photos
-from upright.library.standing import ReviewState, standing
-from upright.library.undo import undo
-from upright.options import FixOptions
-from upright.photo.source import DEFAULT_LIMITS
+from upright.photo.decode import open_photo
+from upright.photo.orientation import Orientation
 from upright.photo.xmp import XmpPacket
 
-
-@pytest.fixture
-def entry(tmp_path, portrait):
-    (tmp_path / "a.jpg").write_bytes(encode(turned(portrait.crop((60, 0, 420, 300)), 90)))
-    return entry_of(tmp_path / "a.jpg")
+REVIEW = RunId(1, "review")
 
 
-def displayed_size(entry):
-    with Image.open(entry.path) as image:
-        return ImageOps.exif_transpose(image).size
+def choose(path, *changes, run=REVIEW, **keywords):
+    each = [Orientation.clockwise(c) if isinstance(c, int) else c for c in changes]
+    return choices.choose(Original.at(entry_of(path)), each, run, **keywords)
 
 
-@pytest.mark.parametrize(("degrees", "size"), [(0, (300, 360)), (90, (360, 300))])
-def test_a_choice_is_written_remembered_and_taken_back(entry, tmp_path, degrees, size):
-    photo = tmp_path / "a.jpg"
-    before = photo.read_bytes(), photo.stat().st_mtime_ns
-    assert standing(entry) == ReviewState()
-    assert choose(entry, degrees, journal.new_run()).applied == degrees
-    assert displayed_size(entry) == size
-    assert standing(entry) == ReviewState(settled=True, turned_by_person=degrees)
-    assert (take_back(entry), take_back(entry)) == (True, False)
-    assert (photo.read_bytes(), photo.stat().st_mtime_ns) == before
-    assert (standing(entry), list(tmp_path.iterdir())) == (ReviewState(), [photo])
+def remembered(path):
+    """Who decided on each page, and the degrees by which it was turned."""
+    pages = recall(Original.at(entry_of(path)), RunId.start("test")).pages
+    return {index: (page.by, 90 * page.total.quarters) for index, page in pages.items()}
 
 
-def test_a_choice_lies_over_what_fix_did(entry, analyzer, tmp_path):
-    original, run = Original.read(entry, DEFAULT_LIMITS), journal.new_run()
-    _, plan = Planner(analyzer).plan(original, FixOptions(min_confidence=0.6), run)
-    apply.in_place(plan, run)
-    by_fix = ReviewState(turned_by_fix=90, changed_by_fix=True)
-    assert (standing(entry), take_back(entry)) == (by_fix, False)
+def sidecar(orientation):
+    packet = XmpPacket(b"")
+    packet.set_orientation(orientation)
+    return packet.to_bytes()
 
-    review = journal.new_run()
-    for degrees in (180, 90):
-        choose(entry, degrees, review)
-    assert len(list(undo([str(tmp_path)]))) == 1
-    assert (standing(entry), (tmp_path / "a.jpg").read_bytes()) == (by_fix, plan.data)
+
+@pytest.mark.parametrize(("degrees", "chosen_tag"), [(0, 1), (90, 6)])
+def test_a_choice_is_written_remembered_and_taken_back(put, tmp_path, degrees, chosen_tag):
+    photo = put("a.jpg")
+    put("a.jpg.xmp", sidecar(1))
+    before = snapshot(tmp_path)
+    for earlier in (270, 180):
+        choose(photo, earlier)
+    choose(photo, degrees)
+    assert tag(photo) == XmpPacket(Path(f"{photo}.xmp").read_bytes()).orientation == chosen_tag
+    assert (remembered(photo), len(record.paths_of(photo))) == ({0: ("person", degrees)}, 1)
+    choose(photo, None)
+    assert (snapshot(tmp_path), remembered(photo)) == (before, {})
+
+
+def test_changing_a_choice_compresses_only_once(put):
+    once, often = put("a.jpg", 90), put("b.jpg", 90)
+    choose(once, 90, mode="pixels")
+    for degrees in (180, 270, 90):
+        choose(often, degrees, mode="pixels")
+    assert often.read_bytes() == once.read_bytes()
+
+
+def test_a_choice_may_mirror(put, cli):
+    photo = put("a.jpg", 180)
+    expected = ImageOps.mirror(Image.open(photo)).rotate(-90, expand=True)
+    choose(photo, Orientation(1, mirrored=True))
+    assert "1 kept as chosen" in cli("fix", "a.jpg", "--in-place").err
+    assert ImageOps.exif_transpose(Image.open(photo)).tobytes() == expected.tobytes()
+
+
+def test_a_choice_lies_over_what_fix_did(put, cli):
+    photo = put("a.jpg", 90)
+    cli("fix", ".", "--in-place")
+    fixed = photo.read_bytes()
+    choose(photo, None)
+    assert remembered(photo) == {0: ("verdict", 90)}
+    choose(photo, 180)
+    assert remembered(photo) == {0: ("person", 270)}
+    cli("undo", ".")
+    assert (remembered(photo), photo.read_bytes()) == ({0: ("verdict", 90)}, fixed)
+
+
+def test_an_orientation_in_a_sidecar_is_replaced_only_when_told(put):
+    photo, theirs = put("a.jpg"), put("a.jpg.xmp", sidecar(6))
+    for degrees in (0, 180):
+        with pytest.raises(FileRefused, match="--overwrite"):
+            choose(photo, degrees)
+    assert theirs.read_bytes() == sidecar(6)
+    choose(photo, 180, overwrite=True)
+    assert XmpPacket(theirs.read_bytes()).orientation == 3
+
+
+@pytest.fixture(params=["tiff", "pdf"])
+def half_reviewed(request, put, portrait):
+    """A document of three oblong pages, of which two were turned, and how it was before."""
+    pages = [turned(portrait.crop((40 * n, 0, 400, 200)), 90) for n in range(3)]
+    data = encode(pages[0], request.param, save_all=True, append_images=pages[1:], resolution=300)
+    path = put(f"box/a.{request.param}", data)
+    before = snapshot(path.parent)
+    choose(path, 90, None, None)
+    choose(path, 90, 90, None)
+    return path, before
+
+
+def wide_pages(path):
+    return [page.width > page.height for page in open_photo(path).pages()]
+
+
+@pytest.mark.parametrize(
+    ("step", "number"), [(0, signal.SIGKILL), (3, signal.SIGHUP), (4, signal.SIGKILL)]
+)
+def test_saved_pages_survive_a_kill_during_the_next_save(half_reviewed, cli, step, number):
+    """The steps are the syncs: of the record, of two folders, of the file and of its folder."""
+    (path, before), steps = half_reviewed, iter(range(step))
+    if (child := os.fork()) == 0:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        os.fsync = lambda _: next(steps, None) is None and os.kill(os.getpid(), number)
+        try:
+            choose(path, 90, 90, 90)
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -number
+    saved = [True, True, step == 4]
+    assert (wide_pages(path), len(remembered(path))) == (saved, sum(saved))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "_STARTED", float("inf"))
+        assert (cli("undo", "box").status, snapshot("box")) == (0, before)
+
+
+def test_saved_pages_survive_a_full_disk(half_reviewed):
+    path, _ = half_reviewed
+    saved, limit = snapshot(path.parent), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limit[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            choose(path, 90, 90, 90)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    assert (snapshot(path.parent), wide_pages(path)) == (saved, [True, True, False])
 
 
 def test_photos_come_one_by_one_and_never_through_a_found_link(tmp_path):
@@ -64,15 +152,13 @@ def test_photos_come_one_by_one_and_never_through_a_found_link(tmp_path):
     assert [entry.name for entry in listed] == ["box/later/b.jpg", "box/later/c.jpg"]
 
 
-def test_a_choice_follows_no_link_out_of_the_folder(entry, tmp_path, tmp_path_factory):
-    outside = tmp_path_factory.mktemp("outside")
-    packet = XmpPacket(b"")
-    packet.set_orientation(1)
-    (outside / "a.xmp").write_bytes(packet.to_bytes())
+def test_a_choice_follows_no_link_out_of_the_folder(put, tmp_path, tmp_path_factory):
+    photo, outside = put("a.jpg"), tmp_path_factory.mktemp("outside")
+    (outside / "a.xmp").write_bytes(sidecar(1))
     (tmp_path / "a.jpg.xmp").symlink_to(outside / "a.xmp")
     (tmp_path / ".upright-undo").symlink_to(outside)
     with pytest.raises(FileRefused, match="must be a folder"):
-        choose(entry, 90, journal.new_run())
+        choose(photo, 90)
     (tmp_path / ".upright-undo").unlink()
-    assert "a.jpg.xmp is a link" in choose(entry, 90, journal.new_run()).notes[0]
-    assert [path.read_bytes() for path in outside.iterdir()] == [packet.to_bytes()]
+    assert "a.jpg.xmp is a link" in choose(photo, 90).notes[0]
+    assert [path.read_bytes() for path in outside.iterdir()] == [sidecar(1)]

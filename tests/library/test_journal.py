@@ -6,10 +6,12 @@ import pytest
 
 from upright.errors import FileRefused
 from upright.library import files, journal
-from upright.library.journal import Rewrite
-from upright.library.record import Decision
-from upright.library.undo import Restored, undo
+from upright.library.decision import RunId
+from upright.library.files import Rewrite
+from upright.library.record import Record
+from upright.library.undo import History, Restored
 
+DRAFT = Record(name="a.jpg", run=RunId(1))
 OLD, NEW = b"old photo " * 900, b"new photo " * 1900
 
 
@@ -36,7 +38,7 @@ def test_a_failed_write_leaves_the_files_and_nothing_else(pair, tmp_path, room):
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limit[1]))
     try:
         with pytest.raises(OSError, match="too large"):
-            journal.change(*pair, 1, Decision())
+            journal.change(*pair, DRAFT)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     journal.tidy(tmp_path)
@@ -49,18 +51,18 @@ def test_a_kill_at_any_step_can_be_undone(pair, tmp_path, monkeypatch, step):
     if (child := os.fork()) == 0:
         os.fsync = lambda _: next(steps, None) is None and os.kill(os.getpid(), signal.SIGKILL)
         try:
-            journal.change(*pair, 1, Decision())
+            journal.change(*pair, DRAFT)
         finally:
             os.kill(os.getpid(), signal.SIGKILL)
     os.waitpid(child, 0)
     assert pair[0].path.read_bytes() == (NEW if step == 5 else OLD)
     monkeypatch.setattr(files, "_STARTED", float("inf"))
-    assert list(undo([str(tmp_path)])) == [Restored(str(pair[0].path))] * (step > 3)
+    assert list(History([str(tmp_path)]).undo()) == [Restored(str(pair[0].path))] * (step > 3)
     assert contents(tmp_path) == before
 
 
 def test_a_photo_saved_meanwhile_is_not_replaced(pair, tmp_path):
     pair[0].path.write_bytes(b"saved by an editor")
     with pytest.raises(FileRefused, match="another program"):
-        journal.change(*pair, 1, Decision())
+        journal.change(*pair, DRAFT)
     assert contents(tmp_path) == {"a.jpg": b"saved by an editor", "a.xmp": b"old sidecar"}

@@ -17,14 +17,15 @@ from tests.support import encode, turned
 from upright.api.review.app import create_app
 from upright.api.review.link import Link
 from upright.api.review.session import Session
-from upright.library import choices, search
+from upright.library.judge import Judge
+from upright.options import FixOptions
 
 
 class Review(TestClient):
     """The application in this process, with every photo judged."""
 
     def __init__(self, analyzer, *paths):
-        session, link = Session(list(map(str, paths)), analyzer), Link()
+        session, link = Session(list(map(str, paths)), Judge(analyzer, FixOptions())), Link()
         link.socket.close()
         super().__init__(create_app(session, link), link.url)
         with session.judging():
@@ -99,7 +100,7 @@ def test_resumed_review_starts_where_the_last_one_ended(analyzer, box, monkeypat
     monkeypatch.setattr("upright.api.review.session._MOST_THREADS", 1)
     for name in "bcd":
         (box / f"{name}.jpg").write_bytes(noise(ord(name)))
-    choices.choose(search.entry_of(box / "b.jpg"), 0, run=1)
+    Review(analyzer, box).choose("b.jpg", 0)
     assert [item["name"][0] for item in Review(analyzer, box).items] == list("bcda")
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from upright.cli.arguments import parse
-from upright.cli.request import Request, Review, Serve, Undo
+from upright.cli.request import Prune, Request, Review, Serve, Undo
 from upright.errors import UprightError
 
 CANNOT_RUN, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -42,11 +42,11 @@ def _run(request: Request) -> int:
     if isinstance(request, Review):
         from upright.cli.review import review
 
-        return review(request.paths, open_browser=request.open_browser, model=request.model)
-    if isinstance(request, Undo):
-        from upright.cli.undo import undo
+        return review(request)
+    if isinstance(request, Undo | Prune):
+        from upright.cli.undo import prune, undo
 
-        return undo(request)
+        return undo(request) if isinstance(request, Undo) else prune(request)
 
     gc.set_threshold(50_000)  # Loading the libraries makes many objects, and no garbage.
     from upright.cli.run import run

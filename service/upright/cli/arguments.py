@@ -1,15 +1,19 @@
 """The command line's grammar. The flags for options are made from their one declaration."""
 
 import os
+import sys
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from upright.cli.request import Batch, Request, Review, Serve, Undo
+from upright.cli.request import Batch, Prune, Request, Review, Serve, Undo
 from upright.errors import BadOption
+from upright.library.companions import extension
+from upright.library.search import STDIN
 from upright.options import FixOptions, Options
+from upright.photo.format import FORMATS, Format
 from upright.photo.source import DEFAULT_LIMITS, Limits
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
@@ -32,10 +36,17 @@ def parse(argv: Sequence[str]) -> Request:
     if not given["paths"] or not all(given["paths"]):
         parser.error("name a photo or a folder")
     if command == "review":
-        return Review(**given)
+        return Review(**_with_options(parser, given, FixOptions))
     if command == "undo":
         return Undo(**given)
-    return _batch(parser, given, FixOptions if command == "fix" else Options)
+    if command == "prune":
+        return Prune(**given)
+    if STDIN in given["paths"] and (len(given["paths"]) > 1 or sys.stdin.isatty()):
+        parser.error("- reads one file from a pipe, and goes with no other path")
+    if command == "analyze":
+        return Batch(**_with_options(parser, given, Options))
+    _check_destination(parser, given)
+    return Batch(**_with_options(parser, given | _output(parser, given), FixOptions))
 
 
 class _Version(Action):
@@ -46,19 +57,53 @@ class _Version(Action):
         parser.exit()
 
 
-def _batch(parser: ArgumentParser, given: dict[str, Any], kind: type[Options]) -> Batch:
+def _check_destination(parser: ArgumentParser, given: dict[str, Any]) -> None:
+    if not any(given[name] for name in ("output", "in_place", "sidecar", "dry_run")):
+        parser.error("choose one of --output DIR, --in-place, --sidecar and --dry-run")
+    beside_the_photo = given["in_place"] or given["sidecar"]
+    if given["paths"] == [STDIN] and (beside_the_photo or given["watch"]):
+        parser.error("standard input goes with --output - or --output FILE, and cannot be watched")
+    if given["watch"] and beside_the_photo and "rotate_clockwise" in given:
+        parser.error("--watch would repeat --rotate-clockwise after each edit; use --output DIR")
+    if given["sidecar"]:
+        if given.get("mode") == "pixels":
+            parser.error("--sidecar leaves the photo alone, so it cannot go with --mode pixels")
+        given["sidecars_for_faces"] = given.get("faces", False)
+        given.setdefault("faces", True)
+
+
+def _output(parser: ArgumentParser, given: dict[str, Any]) -> dict[str, Any]:
+    """`--output` is a folder, unless one file is corrected and it is `-` or named like a photo."""
+    if (text := given["output"]) is None:
+        return {}
+    (source, *others), path = given["paths"], _path(text)
+    is_one = not (others or given["watch"] or os.path.isdir(source))  # noqa: PTH112
+    if text == "-":
+        if not is_one or sys.stdout.isatty():
+            parser.error("--output - writes one file into a pipe")
+        return {"output": None, "to_stdout": True}
+    is_folder = text.endswith(("/", os.sep)) or os.path.isdir(path)  # noqa: PTH112
+    if is_one and not is_folder and (source == STDIN or _format_named(text)):
+        if len({_format_named(source), _format_named(text)} - {None}) > 1:
+            parser.error(f"the format stays as it is, so end --output in {extension(source)}")
+        return {"output": path.parent, "output_file": path}
+    if source == STDIN:
+        parser.error("standard input has no name, so name a file with --output")
+    return {"output": path}
+
+
+def _format_named(path: str) -> Format | None:
+    return next((each for each in FORMATS if extension(path) in each.suffixes), None)
+
+
+def _with_options(
+    parser: ArgumentParser, given: dict[str, Any], kind: type[Options]
+) -> dict[str, Any]:
+    """`given`, with its options and its limits each gathered into one value."""
     chosen = {name: given.pop(name) for name in kind.model_fields if name in given}
     limits = Limits(**{name: given.pop(name) for name in vars(DEFAULT_LIMITS)})
-    if kind is FixOptions:
-        if not any(given[name] for name in ("output", "in_place", "sidecar", "dry_run")):
-            parser.error("choose one of --output DIR, --in-place, --sidecar and --dry-run")
-        if given["sidecar"]:
-            if chosen.get("mode") == "pixels":
-                parser.error("--sidecar leaves the photo alone, so it cannot go with --mode pixels")
-            given["sidecars_for_faces"] = chosen.get("faces", False)
-            chosen.setdefault("faces", True)
     try:
-        return Batch(options=kind.parse(chosen), limits=limits, **given)
+        return given | {"options": kind.parse(chosen), "limits": limits}
     except BadOption as error:
         causes = (cause.partition(":") for cause in str(error).split("; "))
         parser.error("; ".join(f"{flag(name)}:{why}" for name, _, why in causes))
@@ -91,7 +136,11 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     )
     where = fix.add_argument_group("where the corrections go").add_mutually_exclusive_group()
     where.add_argument(
-        "-o", "--output", type=_path, metavar="DIR", help="copy all photos here, corrected"
+        "-o",
+        "--output",
+        type=_not_empty,
+        metavar="DIR",
+        help="copy all photos here, corrected; for one photo, a file's name or - will do",
     )
     where.add_argument(
         "--in-place", action="store_true", help="change the photos; `upright undo` takes it back"
@@ -102,6 +151,8 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         help="write each turn to an XMP file; with --faces, one for every photo with faces",
     )
     fix.add_argument("-n", "--dry-run", action="store_true", help="only say what would be done")
+    _add_watch(fix)
+    _add_no_cache(fix)
     _add_run_flags(fix)
     _add_options(fix, FixOptions)
 
@@ -110,7 +161,13 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     review.add_argument(
         "--no-browser", dest="open_browser", action="store_false", help="only print the link"
     )
+    review.add_argument(
+        "--overwrite", action="store_true", help="let a choice replace a sidecar's own orientation"
+    )
+    _add_no_cache(review)
+    _add_file_flags(review)
     _add_model(review)
+    _add_options(review, FixOptions, without="rotate_clockwise")
 
     undo = command("undo", "take back the last run that changed any of these photos", "[options]")
     undo.add_argument("--json", action="store_true", help="print JSON Lines")
@@ -121,6 +178,13 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         metavar="DIR",
         help="change nothing, and write that run's originals here, even of photos edited since",
     )
+
+    undo.add_argument(
+        "--run", type=_positive, metavar="N", help="take back this run, as `review` numbers it"
+    )
+
+    prune = command("prune", "clear the undo records of photos that are gone", "[--dry-run]")
+    prune.add_argument("-n", "--dry-run", action="store_true", help="only list them")
 
     serve = command("serve", "run the HTTP service")
     serve.epilog = "Defaults come from UPRIGHT_HOST, UPRIGHT_PORT and so on."
@@ -134,7 +198,6 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 def _add_run_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", action="store_true", help="print JSON Lines")
-    add("--pdf", action="store_true", help="take the PDFs in folders too")
     add("--annotate", type=_path, metavar="DIR", help="draw the boxes on upright copies, here")
     add("--report", type=_path, metavar="FILE.html", help="write a contact sheet, doubts first")
     add("--overwrite", action="store_true", help="replace other files that are in the way")
@@ -147,6 +210,22 @@ def _add_run_flags(parser: ArgumentParser) -> None:
         help="use a running service; its key is read from UPRIGHT_API_KEY",
     )
     _add_model(engine)
+    _add_file_flags(parser)
+
+
+def _add_watch(parser: ArgumentParser) -> None:
+    text = "keep running, and deal with each file that arrives, until Ctrl-C"
+    parser.add_argument("--watch", action="store_true", help=text)
+
+
+def _add_no_cache(parser: ArgumentParser) -> None:
+    text = "judge every photo afresh, and remember nothing for the next run"
+    parser.add_argument("--no-cache", dest="cache", action="store_false", help=text)
+
+
+def _add_file_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--pdf", action="store_true", help="take the PDFs in folders too")
     for name, default in vars(DEFAULT_LIMITS).items():
         text = f"refuse larger photos (default: {default:,})"
         add(flag(name), type=_positive, default=default, metavar="N", help=text)
@@ -156,9 +235,11 @@ def _add_model(parser: Any) -> None:
     parser.add_argument("--model", type=_path, metavar="DIR", help="a model folder of your own")
 
 
-def _add_options(parser: ArgumentParser, kind: type[Options]) -> None:
+def _add_options(parser: ArgumentParser, kind: type[Options], without: str = "") -> None:
     group = parser.add_argument_group("how photos are judged")
     for name, field in kind.model_fields.items():
+        if name == without:
+            continue
         text = (field.description or "").replace("%", "%%")
         if field.default is not None:
             text += f" Default: {str(field.default).lower()}."
@@ -216,7 +297,11 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _path(text: str) -> Path:
+def _not_empty(text: str) -> str:
     if not text:  # An unset shell variable must not come to mean the current folder.
         raise ArgumentTypeError("the path is empty")
-    return Path(text).expanduser()
+    return text
+
+
+def _path(text: str) -> Path:
+    return Path(_not_empty(text)).expanduser()

@@ -11,7 +11,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
@@ -26,27 +26,47 @@ _AHEAD = 256  # Answers held back behind a slow one.
 
 
 class Pool(Generic[JobT, AnswerT]):
-    """Iterate for `work(job)` of each job, or `lost(job, exit_code)` if it killed its worker."""
+    """Workers start when the first job needs one, and stay from one `map` to the next."""
 
     def __init__(
         self,
         work: Callable[[JobT], AnswerT],
         lost: Callable[[JobT, int], AnswerT],
-        jobs: Sequence[JobT],
         size: int,
+        before_start: Callable[[], None] = lambda: None,
     ) -> None:
-        self._work, self._lost, self._jobs, self._size = work, lost, jobs, size
-        self._waiting = deque(range(len(jobs)))
+        """With a `size` of 0 the work is done in this process."""
+        self._work, self._lost, self._size, self._before_start = work, lost, size, before_start
+        self._jobs: Sequence[JobT] = ()
+        self._waiting: deque[int] = deque()
         self._workers: dict[Connection, tuple[Any, deque[int]]] = {}
         self._answers: dict[int, AnswerT] = {}
         self.stopping = False
         """Set it to hand out no more jobs. Those in hand are still answered."""
 
-    def __iter__(self) -> Iterator[AnswerT]:
-        due = 0
-        while self._hand_out(before=due + _AHEAD):
-            for pipe in wait(list(self._workers)):
-                self._receive(pipe)
+    def map(
+        self, jobs: Sequence[JobT], shortcut: Callable[[JobT], AnswerT | None] = lambda _: None
+    ) -> Iterator[AnswerT]:
+        """`work(job)` for each job, or `lost(job, exit_code)` if it killed its worker.
+
+        `shortcut(job)` is tried first, in this process. None from it sends the job to a worker.
+        """
+        if not self._size:
+            yield from map(self._work, jobs)
+            return
+        self._jobs, tried, due = jobs, 0, 0
+        while True:
+            while self._has_room() and tried < min(len(jobs), due + _AHEAD):
+                if (answer := shortcut(jobs[tried])) is None:
+                    self._waiting.append(tried)
+                else:
+                    self._answers[tried] = answer
+                tried += 1
+            if self._hand_out():
+                for pipe in wait(list(self._workers), 0 if due in self._answers else None):
+                    self._receive(pipe)
+            elif due not in self._answers:
+                break
             while due in self._answers:
                 yield self._answers.pop(due)
                 due += 1
@@ -62,7 +82,10 @@ class Pool(Generic[JobT, AnswerT]):
             process.kill()
         self._workers.clear()
 
-    def _hand_out(self, before: int) -> bool:
+    def _has_room(self) -> bool:
+        return not self.stopping and len(self._waiting) <= _IN_HAND * self._size
+
+    def _hand_out(self) -> bool:
         """Keep the workers supplied. False once there is nothing left to wait for."""
         waiting = self._waiting
         if self.stopping:
@@ -72,13 +95,14 @@ class Pool(Generic[JobT, AnswerT]):
         # The last jobs go to whoever is free, not into the queue behind a slow one.
         for depth in range(_IN_HAND if len(waiting) > self._size else 1):
             for pipe, (_, in_hand) in self._workers.items():
-                if len(in_hand) == depth and waiting and waiting[0] < before:
+                if len(in_hand) == depth and waiting:
                     in_hand.append(waiting.popleft())
                     with suppress(OSError):  # A death is dealt with when its pipe is read.
                         pipe.send(self._jobs[in_hand[-1]])
         return any(in_hand for _, in_hand in self._workers.values())
 
     def _start_worker(self) -> None:
+        self._before_start()
         ours, theirs = _CONTEXT.Pipe()
         inherited = [ours, *self._workers] if _FORK else []
         process = _CONTEXT.Process(target=_serve, args=(self._work, theirs, inherited), daemon=True)
@@ -104,6 +128,34 @@ class Pool(Generic[JobT, AnswerT]):
                 self._waiting = deque(sorted([*in_hand, *self._waiting]))
         else:
             self._answers[in_hand.popleft()] = answer
+
+
+@contextmanager
+def workers(
+    work: Callable[[JobT], AnswerT],
+    lost: Callable[[JobT, int], AnswerT],
+    size: int | None = None,
+    before_start: Callable[[], None] = lambda: None,
+) -> Iterator[Pool[JobT, AnswerT]]:
+    """A pool, by default of one worker for each CPU that affinity and any quota allow.
+
+    The first Ctrl-C or SIGTERM finishes the jobs in hand, so that all that is done is told.
+    """
+    if size is None:
+        import cv2
+
+        size = cv2.getNumberOfCPUs()
+    pool = Pool(work, lost, size, before_start)
+
+    def stop(*_: Any) -> None:
+        if pool.stopping:
+            raise KeyboardInterrupt
+        pool.stopping = True
+
+    with closing(pool), ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM) if size else ():
+            stack.callback(signal.signal, number, signal.signal(number, stop))
+        yield pool
 
 
 def _serve(work: Callable[[Any], Any], pipe: Connection, inherited: list[Connection]) -> None:

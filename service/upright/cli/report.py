@@ -13,6 +13,7 @@ from upright.cli.summary import Summary
 from upright.cli.terminal import percent, visible
 from upright.errors import FileRefused
 from upright.library import files
+from upright.library.decision import Decision
 from upright.library.faults import Fault
 from upright.library.plan import pages_of
 from upright.result import Result
@@ -24,12 +25,16 @@ _START = b'<!doctype html>\n<html lang="en" data-generator="upright">\n'
 _SECTIONS: dict[Group, tuple[str, str]] = {
     "undecided": ("Doubtful", "Shown as they are, least certain first. Turns are clockwise."),
     "failed": ("Failed", "These files could not be read or written."),
-    "held": ("Left alone", "The wrong way up, but not turned, for the reason under each."),
+    "held": ("Left alone", "Not turned, for the reason under each."),
     "turn": ("Wrong way up", "Shown corrected, least certain first."),
+    "blank": ("Blank", "There is nothing on these pages."),
     "chosen": ("Kept as chosen", "A person has said that these are right."),
     "upright": ("Right side up", "Least certain first."),
 }
-_REASONS = {"several_pictures": "several pictures that lie different ways"}
+_REASONS = {
+    "blank": "nothing on the page",
+    "several_pictures": "several pictures that lie different ways",
+}
 
 
 class Report:
@@ -67,6 +72,8 @@ class Report:
     def _page(self, summary: Summary, threshold: float) -> Iterator[bytes]:
         counts = summary.groups
         present = {group: texts for group, texts in _SECTIONS.items() if counts[group]}
+        if "turn" in present and summary.writes:
+            present["turn"] = "Turned", "Shown as they are now, least certain first."
         links = "".join(
             f'<a class="{group}" href="#{group}"><b>{counts[group]:,}</b> {title}</a>'
             for group, (title, _) in present.items()
@@ -110,7 +117,7 @@ def _guide(summary: Summary, threshold: float) -> str:
 
 def _photo_figure(answer: Judged) -> str:
     pages, done = pages_of(answer.result), answer.correction
-    findings = [_finding(p, answer.turns[i], answer.is_chosen(i)) for i, p in enumerate(pages)]
+    findings = list(map(_finding, pages, answer.decisions))
     if len(pages) > 1:
         title, grounds = f"{len(pages)} pages", _by_page(findings)
     else:
@@ -128,11 +135,13 @@ def _photo_figure(answer: Judged) -> str:
     )
 
 
-def _finding(result: Result, degrees: int, chosen: bool) -> str:
-    if degrees:
-        return f"{degrees}° clockwise"
-    if chosen or result.verdict == "right_side_up":
+def _finding(result: Result, decision: Decision) -> str:
+    if decision.degrees:
+        return f"{decision.degrees}° clockwise"
+    if decision.by == "person" or result.verdict == "right_side_up":
         return "Upright"
+    if result.reason == "blank":
+        return "Blank"
     if result.verdict != "undecided":
         return f"Needs {result.rotate_clockwise}°"
     if result.reason in ("no_evidence", "several_pictures"):

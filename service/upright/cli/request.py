@@ -3,29 +3,46 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from upright.library.search import ALL_EXTENSIONS, PHOTO_EXTENSIONS
 from upright.options import FixOptions, Options
 from upright.photo.source import DEFAULT_LIMITS, Limits
 
 
 @dataclass(frozen=True, kw_only=True)
-class Batch:
-    """`analyze`, or with `FixOptions`, `fix`."""
+class Judging:
+    """Which photos are judged, and how."""
 
     paths: list[str]
     options: Options
     limits: Limits = DEFAULT_LIMITS
     model: Path | None = None
-    server: str | None = None
     pdf: bool = False
+    cache: bool = False
+    overwrite: bool = False
+
+    @property
+    def extensions(self) -> frozenset[str]:
+        return ALL_EXTENSIONS if self.pdf else PHOTO_EXTENSIONS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch(Judging):
+    """`analyze`, or with `FixOptions`, `fix`."""
+
+    server: str | None = None
     jobs: int | None = None
+    watch: bool = False
 
     output: Path | None = None
+    """The folder of the copies."""
+    output_file: Path | None = None
+    """The copy, in `output`, if the command names it."""
+    to_stdout: bool = False
     in_place: bool = False
     sidecar: bool = False
     sidecars_for_faces: bool = False
     """`--faces` was said, so faces alone are worth a sidecar."""
     dry_run: bool = False
-    overwrite: bool = False
 
     annotate: Path | None = None
     report: Path | None = None
@@ -42,13 +59,18 @@ class Undo:
     paths: list[str]
     output: Path | None
     json: bool
+    run: int | None
 
 
 @dataclass(frozen=True)
-class Review:
+class Prune:
     paths: list[str]
+    dry_run: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review(Judging):
     open_browser: bool
-    model: Path | None
 
 
 @dataclass(frozen=True)
@@ -59,4 +81,4 @@ class Serve:
     model: Path | None
 
 
-Request = Batch | Undo | Review | Serve
+Request = Batch | Undo | Prune | Review | Serve

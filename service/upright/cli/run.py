@@ -1,166 +1,166 @@
 """`upright analyze` and `upright fix`: find the photos, share them out, and tell what happened."""
 
 import os
-import signal
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from itertools import chain
-from pathlib import Path
-from typing import Any
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, redirect_stdout
+from typing import TYPE_CHECKING
 
-from upright.cli import INTERRUPTED
-from upright.cli.outcome import Outcome
+from upright.cli import INTERRUPTED, preparation
+from upright.cli.outcome import Judged, Outcome
+from upright.cli.pool import Pool, workers
 from upright.cli.request import Batch
 from upright.cli.summary import Summary
-from upright.cli.task import Task, annotation_name
-from upright.cli.terminal import heading, line_of, print_line, progress, say
-from upright.errors import BadOption
-from upright.library import files, journal, output
-from upright.library.copier import Copier
+from upright.cli.task import Survey, Surveyed, Task, Visit
+from upright.cli.terminal import Show, heading, line_of, print_line, progress, say
+from upright.library.decision import RunId
 from upright.library.faults import Fault
-from upright.library.plan import Planner
-from upright.library.search import PDF, PHOTO_EXTENSIONS, Found, PhotoFile, find_photos
-from upright.options import FixOptions
+from upright.library.prior import FEWEST_PHOTOS, PriorSample, learn_priors
+from upright.library.search import Found, PhotoFile
+from upright.library.watch import Watcher
+
+if TYPE_CHECKING:
+    from upright.cli.report import Report
+
+_LEAST_AT_ONCE = 256
+"""Small folders are taken together up to so many photos, to keep all workers busy."""
 
 
 def run(batch: Batch) -> int:
-    found = _find(batch)
-    entries, summary = found.entries, Summary(batch, found)
-    if not summary.total:
-        say(" ".join([f"upright: no photos in {', '.join(batch.paths)}.", *summary.others()]))
-        return 1
-    task = _task(batch, found)
-    _prepare(batch, entries)
+    found, summary = preparation.find(batch), Summary(batch)
+    if not batch.watch:
+        summary.expect(found)
+        if not summary.total:
+            say(" ".join([f"upright: no photos in {', '.join(batch.paths)}.", *summary.others()]))
+            return 1
+    many = batch.watch or len(found.entries) > 1
+    task = preparation.task_for(batch, found, many=many)
+    preparation.prepare(batch, found.entries)
     report = None
     if batch.report:
         from upright.cli.report import Report
 
         report = Report(batch.report, overwrite=batch.overwrite)
 
-    if not batch.json:
-        print_line(heading(fixing=batch.fixing))
     with ExitStack() as stack:
-        stack.callback(_tidy, batch, entries)
-        outcomes = stack.enter_context(_outcomes(task, entries, batch.jobs))
-        show = stack.enter_context(progress(summary.total, quiet=batch.quiet))
-        for outcome in chain(found.unreadable, outcomes):
-            summary.add(outcome)
-            is_error = isinstance(outcome, Fault) and not batch.json
-            show(line_of(outcome, as_json=batch.json), is_error=is_error)
-            if report:
-                report.add(outcome)
+        if task.judge:
+            stack.callback(task.judge.cache.close)
+        if batch.to_stdout:  # The photo goes there, so the table gives way.
+            stack.enter_context(redirect_stdout(sys.stderr))
+        if not batch.json:
+            print_line(heading(batch.options))
+        size = batch.jobs if many else 0
+        pool = stack.enter_context(workers(task, task.lost, size, preparation.before_fork(task)))
+        runner = _Runner(task, pool, summary, report)
+        if batch.watch:
+            runner.watch()
+        else:
+            runner.run(found)
 
     if report:
         report.write(summary, batch.options.min_confidence)
     if not batch.quiet and (summary.total > 1 or batch.fixing):
-        for line in chain((f"not copied: {path}" for path in summary.not_copied), summary.lines()):
+        for path in summary.not_copied:
+            say(f"not copied: {path}")
+        for line in summary.lines():
             say(line)
+    if batch.watch:
+        return 0
     return INTERRUPTED if summary.stopped else 1 if summary.groups["failed"] else 0
 
 
-def _result_folders(batch: Batch) -> list[tuple[Path, output.Places]]:
-    both: list[tuple[Path | None, output.Places]] = [
-        (batch.output, output.copies),
-        (batch.annotate, lambda entry: {annotation_name(entry): entry.path}),
-    ]
-    return [(folder, places) for folder, places in both if folder]
+class _Runner:
+    def __init__(
+        self,
+        task: Task,
+        pool: Pool[Survey | Visit, Surveyed | Outcome],
+        summary: Summary,
+        report: "Report | None",
+    ) -> None:
+        self._task, self._pool, self._summary, self._report = task, pool, summary, report
+        self._batch = task.batch
+        self._watcher = Watcher(lambda: preparation.find(self._batch))
+        self._earlier_samples: dict[str, PriorSample] = {}
+        """By path. While watching, those that came before tell about the new arrivals."""
+
+    def watch(self) -> None:
+        """Each set of arrivals is a run of its own, for `undo`."""
+        if not self._batch.quiet:
+            say(f"Watching {', '.join(self._batch.paths)}. Press Ctrl-C to stop.")
+        for found in self._watcher.arrivals(lambda: self._pool.stopping):
+            earlier = self._earlier_samples.items()
+            self._earlier_samples = {p: sample for p, sample in earlier if self._watcher.knows(p)}
+            preparation.prepare(self._batch, found.entries)
+            self._summary.expect(found)
+            self.run(found)
+
+    def run(self, found: Found) -> None:
+        run, to_survey = RunId.start("fix"), self._to_survey(found.entries)
+        steps = len(to_survey) + len(found.entries) + len(found.unreadable)
+        try:
+            with progress(steps, quiet=self._batch.quiet) as show:
+                for fault in found.unreadable:
+                    self._tell(fault, show)
+                for entries in _whole_folders(found.entries):
+                    visits = self._visits(entries, to_survey, run, show)
+                    for outcome in self._pool.map(visits, self._task.without_reading):
+                        assert not isinstance(outcome, Surveyed)
+                        self._tell(outcome, show)
+        finally:
+            preparation.tidy(self._batch, found.entries)
+
+    def _to_survey(self, entries: Sequence[PhotoFile]) -> set[str]:
+        """The paths of the photos in folders that are large enough to learn a prior from."""
+        judge = self._task.judge
+        paths = [entry.path for entry in entries if judge and judge.may_learn_from(entry)]
+        sizes = Counter(map(os.path.dirname, paths))
+        fewest = 0 if self._batch.watch else FEWEST_PHOTOS
+        return {path for path in paths if sizes[os.path.dirname(path)] >= fewest}  # noqa: PTH120
+
+    def _visits(
+        self, entries: Sequence[PhotoFile], to_survey: set[str], run: RunId, show: Show
+    ) -> list[Visit]:
+        """Gather the evidence of whole folders, and give each photo the prior of its group."""
+        surveys = [Survey(entry, run) for entry in entries if entry.path in to_survey]
+        surveyed: dict[str, Surveyed] = {}
+        answers = self._pool.map(surveys, self._task.without_reading)
+        for answer, job in zip(answers, surveys, strict=False):
+            show(None)
+            if isinstance(answer, Surveyed):  # A failure is met again, and told, on the visit.
+                surveyed[job.entry.path] = answer
+        if self._pool.stopping:
+            return []
+        samples = {path: each.sample for path, each in surveyed.items() if each.sample}
+        if self._batch.watch:
+            samples = self._earlier_samples = self._earlier_samples | samples
+        priors = learn_priors(samples.values(), self._batch.options.turns)
+
+        def visit(entry: PhotoFile) -> Visit:
+            known = surveyed.get(entry.path, Surveyed())
+            return Visit(
+                entry, run, priors.get(known.sample.group) if known.sample else None, known
+            )
+
+        return list(map(visit, entries))
+
+    def _tell(self, outcome: Outcome, show: Show) -> None:
+        self._summary.add(outcome)
+        line = line_of(outcome, as_json=self._batch.json, options=self._batch.options)
+        show(line, is_error=isinstance(outcome, Fault) and not self._batch.json)
+        if self._report:
+            self._report.add(outcome)
+        done = outcome.correction if isinstance(outcome, Judged) else None
+        if done and done.written and self._batch.watch:
+            self._watcher.wrote(outcome.path, done.written)
 
 
-def _find(batch: Batch) -> Found:
-    folders = _result_folders(batch)
-    found = find_photos(
-        batch.paths,
-        [folder for folder, _ in folders],
-        by_target=batch.in_place,
-        extensions=PHOTO_EXTENSIONS | ({PDF} if batch.pdf else set()),
-    )
-    for folder, places in folders:
-        found.entries = output.with_distinct_names(found.entries, folder, places)
-    return found
-
-
-def _planner(batch: Batch, *, many: bool) -> Planner:
-    if batch.server is not None:
-        from upright.client import Client
-
-        key = os.environ.get("UPRIGHT_API_KEY")
-        if many:  # One message for a wrong address or key, and no connection for forks to share.
-            with Client(batch.server, api_key=key) as probe:
-                _ = probe.card
-        return Planner(Client(batch.server, api_key=key, limits=batch.limits), remote=True)
-
-    import cv2
-
-    from upright.analysis.analyzer import Analyzer
-
-    cv2.setNumThreads(0)
-    analyzer = Analyzer(batch.model, batch.limits)
-    if many:
-        analyzer.warm_up(batch.options.effort)  # Once, and not in every worker.
-    return Planner(analyzer)
-
-
-def _task(batch: Batch, found: Found) -> Task:
-    """`--overwrite` does not reach into the folders that were searched: they hold originals."""
-    copier = None
-    if batch.output and isinstance(batch.options, FixOptions):
-        among = output.lies_among(batch.output, found)
-        copier = Copier(batch.output, batch.overwrite, among, batch.options.mode)
-    apart = batch.annotate is not None and not output.lies_among(batch.annotate, found)
-    planner = _planner(batch, many=len(found.entries) > 1)
-    return Task(batch, planner, journal.new_run(), copier, batch.overwrite and apart)
-
-
-def _prepare(batch: Batch, entries: list[PhotoFile]) -> None:
-    """Refuse a run whose results would land on its own photos, and make the folders."""
-    if batch.output and batch.annotate and batch.output.resolve() == batch.annotate.resolve():
-        raise BadOption("--output and --annotate need different folders")
-    report = batch.report and files.identity(batch.report)
-    if report and any(files.identity(entry.path) == report for entry in entries):
-        raise BadOption(f"{batch.report} is one of the photos; choose another name for the report")
-    for folder, places in _result_folders(batch):
-        writes = folder is batch.annotate or not batch.dry_run
-        output.refuse_originals(entries, folder, places, may_write=writes)
-        if writes:
-            files.prepare_folder(folder)
-
-
-def _tidy(batch: Batch, entries: list[PhotoFile]) -> None:
-    """Remove what an earlier run that was killed left half done."""
-    if batch.dry_run:
-        return
-    if batch.in_place or batch.sidecar:
-        paths = (
-            os.path.realpath(e.path) if e.is_link and batch.in_place else e.path for e in entries
-        )
-        for folder in {Path(path).parent for path in paths}:
-            journal.tidy(folder)
-    for top, _ in _result_folders(batch):
-        for folder in {(top / entry.name).parent for entry in entries}:
-            files.sweep(folder)
-
-
-@contextmanager
-def _outcomes(
-    task: Task, entries: list[PhotoFile], size: int | None
-) -> Iterator[Iterable[Outcome]]:
-    """The first Ctrl-C or SIGTERM finishes the photos in hand, so that all that is done is told."""
-    if len(entries) < 2:
-        yield map(task, entries)
-        return
-
-    import cv2
-
-    from upright.cli.pool import Pool
-
-    pool = Pool(task, task.lost, entries, size or cv2.getNumberOfCPUs())
-
-    def stop(*_: Any) -> None:
-        if pool.stopping:
-            raise KeyboardInterrupt
-        pool.stopping = True
-
-    with closing(pool), ExitStack() as stack:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            stack.callback(signal.signal, number, signal.signal(number, stop))
-        yield pool
+def _whole_folders(entries: Sequence[PhotoFile]) -> Iterator[Sequence[PhotoFile]]:
+    """The photos in their order, cut only where every folder so far is complete."""
+    last_of = {os.path.dirname(entry.path): i for i, entry in enumerate(entries)}  # noqa: PTH120
+    start = reach = 0
+    for index, entry in enumerate(entries):
+        reach = max(reach, last_of[os.path.dirname(entry.path)])  # noqa: PTH120
+        if index == reach and (index + 1 - start >= _LEAST_AT_ONCE or index + 1 == len(entries)):
+            yield entries[start : index + 1]
+            start = index + 1

@@ -2,22 +2,51 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from upright.cli.arguments import flag
 from upright.cli.outcome import Judged, Outcome
 from upright.cli.request import Batch
 from upright.errors import FileRefused
-from upright.library import apply, files, output
-from upright.library.apply import Correction
-from upright.library.copier import Copier
+from upright.library import files, output
+from upright.library.apply import Destination
+from upright.library.decision import RunId
 from upright.library.faults import Fault
-from upright.library.original import Original
-from upright.library.plan import Plan, Planner, pages_of, turns_of
+from upright.library.original import NeedsReading, Original
+from upright.library.plan import Planner, Verdicts, decision_of, pages_of
+from upright.library.prior import LearnedPrior, PriorSample
 from upright.library.search import PhotoFile
 from upright.options import FixOptions
-from upright.result import Result
+
+if TYPE_CHECKING:
+    from upright.library.judge import Judge
 
 _OPTION = re.compile(r"\b(rotate_clockwise|max_(?:bytes|pixels|pages)|mode(?==))\b")
+_MOST_CARRIED = 1 << 16
+"""Bytes of evidence in a job. More could fill a worker's pipe while it waits to answer."""
+
+
+class Survey(NamedTuple):
+    """The job of gathering a photo's evidence, from which its folder's prior is learned."""
+
+    entry: PhotoFile
+    run: RunId
+
+
+class Surveyed(NamedTuple):
+    sample: PriorSample | None = None
+    stamp: files.Stamp | None = None
+    evidence: bytes = b""
+    """As JSON, so that the photo is not examined again where there is no cache."""
+
+
+class Visit(NamedTuple):
+    """The job of reaching a photo's verdict, and acting on it."""
+
+    entry: PhotoFile
+    run: RunId
+    learned: LearnedPrior | None = None
+    surveyed: Surveyed = Surveyed()
 
 
 def annotation_name(entry: PhotoFile, page: int = 0) -> str:
@@ -26,70 +55,95 @@ def annotation_name(entry: PhotoFile, page: int = 0) -> str:
     return entry.name if entry.name.lower().endswith((".jpg", ".jpeg")) else f"{entry.name}.jpg"
 
 
-def _with_flags(message: str) -> str:
+def with_flags(message: str) -> str:
     """The library's advice names options as Python does."""
     return _OPTION.sub(lambda name: flag(name[0]), message)
+
+
+def fault_of(path: str, error: Exception) -> Fault:
+    fault = Fault.of(path, error)
+    names_files = isinstance(error, FileRefused | OSError)
+    return fault if names_files else replace(fault, detail=with_flags(fault.detail))
+
+
+def worker_died(path: str, exit_code: int) -> Fault:
+    cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
+    advice = "If memory ran out, try it again with --jobs 1."
+    return Fault(path, "worker_died", f"Its worker ended with {cause}. {advice}")
 
 
 @dataclass(frozen=True)
 class Task:
     batch: Batch
-    planner: Planner
-    run: int
-    copier: Copier | None
+    verdicts: Verdicts
+    judge: "Judge | None"
+    """The same as `verdicts`, unless a server judges."""
+    destination: Destination
     annotates_over_others: bool
 
-    def __call__(self, entry: PhotoFile) -> Outcome:
+    def __call__(self, job: Survey | Visit, may_read: bool = True) -> Surveyed | Outcome:
         try:
+            if isinstance(job, Survey):
+                return self._survey(job, may_read)
             try:
-                return self._attempt(entry)
+                return self._visit(job, may_read)
             except files.ChangedMeanwhile:  # As by a second run. The photo is judged as it is now.
-                return self._attempt(entry)
-        except (FileRefused, OSError) as error:
-            return Fault.of(entry.path, error)
+                return self._visit(job, may_read)
+        except NeedsReading:
+            raise
         except Exception as error:  # One bad file never stops the run.
-            fault = Fault.of(entry.path, error)
-            return replace(fault, detail=_with_flags(fault.detail))
+            return fault_of(job.entry.path, error)
 
-    def lost(self, entry: PhotoFile, exit_code: int) -> Outcome:
-        cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
-        advice = "If memory ran out, try it again with --jobs 1."
-        return Fault(entry.path, "worker_died", f"Its worker ended with {cause}. {advice}")
+    def without_reading(self, job: Survey | Visit) -> Surveyed | Outcome | None:
+        """The job's answer if the cache and the records give it, which takes no worker."""
+        try:
+            return self(job, may_read=False)
+        except NeedsReading:
+            return None
 
-    def _attempt(self, entry: PhotoFile) -> Judged:
-        batch, original = self.batch, Original.read(entry, self.batch.limits)
+    def lost(self, job: Survey | Visit, exit_code: int) -> Outcome:
+        return worker_died(job.entry.path, exit_code)
+
+    def _survey(self, job: Survey, may_read: bool) -> Surveyed:
+        assert self.judge
+        original = Original.at(job.entry, self.batch.limits, may_read)
+        sample = self.judge.sample(original, job.run)
+        evidence = original.examined.model_dump_json().encode() if original.examined else b""
+        carried = evidence if len(evidence) <= _MOST_CARRIED else b""
+        return Surveyed(sample, files.stamp_of(original.as_read), carried)
+
+    def _visit(self, job: Visit, may_read: bool) -> Judged:
+        batch, original = self.batch, Original.at(job.entry, self.batch.limits, may_read)
         if not isinstance(batch.options, FixOptions):
-            result = self.planner.analyze(original, batch.options)
-            return self._drawn(original, result, turns_of(result))
-        result, plan = self.planner.plan(
-            original, batch.options, self.run, corrects=not batch.sidecar, overwrite=batch.overwrite
-        )
-        plan = replace(plan, held=plan.held and _with_flags(plan.held))
+            result = self.verdicts.result(original)
+            decisions = tuple(map(decision_of, pages_of(result)))
+            return self._drawn(original, Judged(job.entry.path, result, decisions))
+        if job.surveyed.evidence and job.surveyed.stamp == files.stamp_of(original.as_read):
+            from upright.library.judge import Examined
+
+            original.examined = Examined.model_validate_json(job.surveyed.evidence)
+        planner = Planner(self.verdicts, batch.options, job.run, batch.overwrite)
+        result, plan = planner.plan(original, job.learned)
+        if not batch.sidecar:
+            plan = plan.with_correction(batch.options.mode)
+        if plan.held:
+            plan = replace(plan, held=with_flags(plan.held))
         # The correction is written last, so that a photo listed as failed is one left alone.
-        answer = self._drawn(original, result, plan.turns)
-        return replace(answer, correction=self._apply(plan, result))
+        judged = self._drawn(original, Judged(job.entry.path, result, plan.decisions, job.learned))
+        correction = self.destination.apply(plan, result)
+        if self.judge and correction.written and plan.corrected:
+            self.judge.carry_over(plan, correction.written)
+        return replace(judged, correction=correction, decisions=correction.decisions)
 
-    def _apply(self, plan: Plan, result: Result) -> Correction:
-        batch = self.batch
-        if self.copier:
-            return self.copier.copy(plan, result, self.run, dry_run=batch.dry_run)
-        if batch.in_place:
-            return apply.in_place(plan, self.run, dry_run=batch.dry_run)
-        if batch.sidecar:
-            return apply.to_sidecar(
-                plan, result, self.run, for_faces=batch.sidecars_for_faces, dry_run=batch.dry_run
-            )
-        return Correction.of(plan)
-
-    def _drawn(self, original: Original, result: Result, turns: tuple[int, ...]) -> Judged:
+    def _drawn(self, original: Original, judged: Judged) -> Judged:
         """Write the annotated picture and make the thumbnail, as far as they are wanted."""
-        batch, answer = self.batch, Judged(original.entry.path, result)
+        batch = self.batch
         if not (batch.annotate or batch.report):
-            return answer
+            return judged
 
         from upright.cli import pictures
 
-        pages = zip(original.photo.pages(), pages_of(result), turns, strict=True)
+        pages = zip(original.photo.pages(), pages_of(judged.result), judged.degrees, strict=True)
         for index, (photo, page, degrees) in enumerate(pages):
             if batch.annotate:
                 target = batch.annotate / annotation_name(original.entry, index)
@@ -98,5 +152,5 @@ class Task:
                 jpeg = pictures.annotation(photo, page, degrees)
                 output.write(target, jpeg, None, overwrite=overwrite, advice="move it away")
             if batch.report and index == 0:
-                answer = replace(answer, thumbnail=pictures.thumbnail(photo, page, degrees))
-        return answer
+                judged = replace(judged, thumbnail=pictures.thumbnail(photo, page, degrees))
+        return judged

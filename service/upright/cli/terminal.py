@@ -11,14 +11,19 @@ from upright.cli.outcome import Judged, Outcome
 from upright.library.apply import Correction
 from upright.library.faults import Fault
 from upright.library.plan import pages_of
-from upright.result import Result
+from upright.library.prior import LearnedPrior
+from upright.options import FixOptions, Options
+from upright.result import DEGREES, Result
 
 _ROW = "{:<14}{:>4}  {:>10}  {:>5}  "
+_SKEW = "{:>5}  "
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 _JOINERS = "\u200c\u200d"  # Part of the spelling in some scripts.
 
 
 class Show(Protocol):
-    def __call__(self, line: str, *, is_error: bool) -> None: ...
+    def __call__(self, line: str | None, *, is_error: bool = False) -> None:
+        """One step of the progress bar, with or without a line."""
 
 
 def visible(text: str) -> str:
@@ -42,12 +47,13 @@ def percent(probability: float) -> str:
     return f"{min(int(probability * 1000 + 1e-9), 999) / 10:.1f}%"
 
 
-def heading(*, fixing: bool) -> str:
+def heading(options: Options) -> str:
     start = _ROW.format("VERDICT", "TURN", "CONFIDENCE", "FACES")
-    return f"{start}{'METHOD':<11}PATH" if fixing else f"{start}PATH"
+    start += _SKEW.format("SKEW") if options.skew else ""
+    return f"{start}{'METHOD':<11}PATH" if isinstance(options, FixOptions) else f"{start}PATH"
 
 
-def line_of(outcome: Outcome, *, as_json: bool) -> str:
+def line_of(outcome: Outcome, *, as_json: bool, options: Options | None = None) -> str:
     """A line of JSON, or a row of the table: one for each page, if there are several."""
     if isinstance(outcome, Fault):
         if as_json:
@@ -55,9 +61,12 @@ def line_of(outcome: Outcome, *, as_json: bool) -> str:
         return visible(f"error: {outcome.path}: {outcome.detail}")
     if as_json:
         done = _fields(outcome.correction) if outcome.correction else {}
-        return json_line(outcome.path, **done, answer=outcome.result)
+        learned = outcome.learned and _learned_fields(outcome.learned)
+        return json_line(outcome.path, **done, learned_prior=learned, answer=outcome.result)
     pages = enumerate(pages_of(outcome.result))
-    return "\n".join(_row(outcome, page, index) for index, page in pages)
+    return "\n".join(
+        _row(outcome, page, index, bool(options and options.skew)) for index, page in pages
+    )
 
 
 def json_line(path: str, answer: Result | None = None, **fields: Any) -> str:
@@ -69,9 +78,10 @@ def json_line(path: str, answer: Result | None = None, **fields: Any) -> str:
 
 def _fields(done: Correction) -> dict[str, Any]:
     rewritten = done.method not in ("unchanged", "sidecar")
+    degrees = [decision.degrees for decision in done.decisions]
     return {
-        "applied": done.applied,
-        "applied_pages": done.turns if len(done.turns) > 1 else None,
+        "applied": degrees[0],
+        "applied_pages": degrees if len(degrees) > 1 else None,
         "method": done.method,
         "chosen": done.chosen or None,
         "output": done.output,
@@ -83,13 +93,19 @@ def _fields(done: Correction) -> dict[str, Any]:
     }
 
 
-def _row(answer: Judged, page: Result, index: int) -> str:
-    done, turn = answer.correction, answer.turns[index]
+def _learned_fields(learned: LearnedPrior) -> dict[str, Any]:
+    shares = {str(d): round(share, 6) for d, share in zip(DEGREES, learned.shares, strict=True)}
+    return {"shares": shares, "photos": learned.photos, "camera": learned.group.camera or None}
+
+
+def _row(answer: Judged, page: Result, index: int, with_skew: bool) -> str:
+    done, degrees = answer.correction, answer.decisions[index].degrees
     faces = "-" if page.faces is None else len(page.faces)
-    start = _ROW.format(
-        page.verdict.replace("_", " "), turn or "-", percent(page.confidence), faces
-    )
-    name = f"{answer.path}, page {index + 1}" if len(answer.turns) > 1 else answer.path
+    verdict = "blank" if page.reason == "blank" else page.verdict.replace("_", " ")
+    start = _ROW.format(verdict, degrees or "-", percent(page.confidence), faces)
+    if with_skew:
+        start += _SKEW.format("-" if page.skew is None else f"{page.skew:.1f}")
+    name = f"{answer.path}, page {index + 1}" if len(answer.decisions) > 1 else answer.path
     if done is None:
         return start + visible(name)
     notes = ["as chosen"] if answer.is_chosen(index) else []
@@ -109,21 +125,22 @@ def print_line(line: str, *, is_error: bool = False) -> None:
 
 @contextmanager
 def progress(total: int, *, quiet: bool) -> Iterator[Show]:
-    """Prints one line per photo, above a progress bar if stderr is a terminal."""
+    """Prints the lines of `total` steps, above a progress bar if stderr is a terminal."""
     if quiet or total < 2 or not sys.stderr.isatty():
-        yield print_line
+        yield lambda line, *, is_error=False: print_line(line, is_error=is_error) if line else None
         return
 
     from tqdm import tqdm
 
     tqdm.monitor_interval = 0  # Workers are forked, so there must be no other thread.
     shares_screen = sys.stdout.isatty()
-    with tqdm(total=total, unit=" photos", leave=False, miniters=1, dynamic_ncols=True) as bar:
+    with tqdm(total=total, bar_format=_BAR, leave=False, miniters=1, dynamic_ncols=True) as bar:
 
-        def show(line: str, *, is_error: bool) -> None:
-            if covered := shares_screen or is_error:
+        def show(line: str | None, *, is_error: bool = False) -> None:
+            if covered := line is not None and (shares_screen or is_error):
                 bar.clear()
-            print_line(line, is_error=is_error)
+            if line is not None:
+                print_line(line, is_error=is_error)
             if not bar.update() and covered:
                 bar.refresh()
 

@@ -1,17 +1,19 @@
-"""Carries out a plan: in place, or in a sidecar."""
+"""Carries out a plan: in place, in a sidecar, or nowhere. `copier` has the other destinations."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from upright.errors import FileRefused
-from upright.library import files, journal, search, standing
+from upright.library import files, fingerprint, journal, record, search
 from upright.library.companions import partners
-from upright.library.journal import Rewrite
+from upright.library.decision import AS_IT_IS, Decision
+from upright.library.files import Rewrite
 from upright.library.plan import Plan
-from upright.library.record import Decision
-from upright.library.search import PhotoFile
+from upright.library.record import PageRecord, Record
 from upright.library.sidecar import Sidecar
+from upright.photo.xmp import XmpPacket
 from upright.result import Method, Result
 
 
@@ -19,16 +21,14 @@ from upright.result import Method, Result
 class Correction:
     """What was done to a photo, or in a dry run would be."""
 
-    turns: tuple[int, ...]
-    """Degrees clockwise, for each page."""
-    method: Method | Literal["sidecar"]
-    size_before: int
-    size_after: int
+    decisions: tuple[Decision, ...]
+    method: Method | Literal["sidecar"] = "unchanged"
+    size_before: int = 0
+    size_after: int = 0
+    """Both are 0 unless the photo was rewritten."""
     dropped: tuple[str, ...] = ()
-    chosen: bool = False
-    settled_pages: tuple[int, ...] = ()
     held: str | None = None
-    """Why the photo is left alone, though the verdict would turn it."""
+    """Why the photo is left alone, whatever the verdict."""
     output: str | None = None
     """The copy or the sidecar."""
     companions: tuple[str, ...] = ()
@@ -36,24 +36,28 @@ class Correction:
     unturned: tuple[str, ...] = ()
     """The raw files and videos of a turned photo, which stay as they were."""
     remarks: tuple[str, ...] = ()
+    written: os.stat_result | None = None
+    """The status of a photo that was changed in place."""
+    original_kept_in: str | None = None
+    """The folder whose record holds the whole old file."""
 
     @staticmethod
     def of(plan: Plan) -> "Correction":
-        return Correction(
-            plan.turns,
-            plan.method,
-            len(plan.original.data),
-            len(plan.data),
-            plan.dropped,
-            plan.chosen,
-            plan.settled_pages,
-            plan.held,
-            unturned=tuple(partners(plan.original.entry.companions)) if any(plan.turns) else (),
+        unturned = partners(plan.original.entry.companions) if plan.turns_a_page else ()
+        done = Correction(plan.decisions, held=plan.held, unturned=tuple(unturned))
+        if (corrected := plan.corrected) is None:
+            return done
+        return replace(
+            done,
+            method=corrected.method,
+            size_before=len(plan.original.data),
+            size_after=len(corrected.data),
+            dropped=corrected.dropped,
         )
 
     @property
-    def applied(self) -> int:
-        return self.turns[0]
+    def chosen(self) -> bool:
+        return all(decision.by == "person" for decision in self.decisions)
 
     @property
     def growth(self) -> float | None:
@@ -74,72 +78,129 @@ class Correction:
         return tuple(note for note in notes if isinstance(note, str))
 
 
-def in_place(plan: Plan, run: int, *, dry_run: bool = False) -> Correction:
-    """Change the photo, keep its sidecar in step, and remember a person's choice."""
-    original, entry = plan.original, plan.original.entry
-    if plan.method == "unchanged" and not plan.is_new_choice:
+class Destination(Protocol):
+    def apply(self, plan: Plan, result: Result) -> Correction: ...
+
+
+class Nowhere:
+    """A dry run that names no destination."""
+
+    def apply(self, plan: Plan, result: Result) -> Correction:
         return Correction.of(plan)
-    files.regular_status(Path(entry.path))
-    if entry.is_link:
-        target = Path(entry.path).resolve()
-        if not entry.named:
-            raise FileRefused(f"it is a link to {target}, outside these folders; name it to fix it")
-        entry = search.entry_of(target)
-    sidecar, remarks = sidecar_in_step(plan, entry)
-    if sidecar and sidecar.changes and sidecar.path.is_symlink():
-        remarks = (f"{sidecar.path.name} is a link, and is left as it is",)
-        sidecar = None
-    if original.as_read.st_nlink > 1 and plan.method != "unchanged":
-        remarks += ("its other hard links are not changed",)
-    photo = Rewrite(Path(entry.path), original.data, plan.data, original.as_read)
-    journal.check([photo, *filter(None, [sidecar])])
-    if not dry_run:
-        commit(plan, photo, sidecar, run, turn=plan.turns[0])
-    return replace(Correction.of(plan), remarks=remarks)
 
 
-def to_sidecar(
-    plan: Plan, result: Result, run: int, *, for_faces: bool = False, dry_run: bool = False
-) -> Correction:
-    """Leave the photo as it is. `for_faces` writes a sidecar even if no turn is needed."""
-    original, path = plan.original, Path(plan.original.entry.path)
-    files.regular_status(path)
-    if result.pages and any(plan.turns):
-        raise FileRefused("a sidecar cannot turn pages; use --in-place or --output")
-    degrees = plan.turns[0] if plan.chosen or plan.turns[0] else None
-    sidecar = Sidecar.of(original.entry).correcting(
-        original.photo, result, degrees, for_faces=for_faces and not result.pages
-    )
-    if sidecar.changes or plan.is_new_choice:
-        journal.check([sidecar])
-        if not dry_run:
-            photo = Rewrite(path, original.data, original.data, original.as_read)
-            commit(plan, photo, sidecar, run, turn=0)
-    return replace(
-        Correction.of(plan),
-        method="sidecar" if sidecar.changes else "unchanged",
-        output=str(sidecar.path) if sidecar.changes or sidecar.as_read else None,
-    )
+@dataclass(frozen=True)
+class InPlace:
+    """Changes the photo, keeps its sidecar in step, and records who decided."""
+
+    dry_run: bool = False
+    amends: Record | None = None
+    """An earlier change of the same run that this one replaces."""
+
+    def apply(self, plan: Plan, result: Result | None = None) -> Correction:
+        original, entry, done = plan.original, plan.original.entry, Correction.of(plan)
+        if not (plan.corrected or plan.is_new_choice):
+            return done
+        files.regular_status(path := Path(entry.path))
+        if entry.is_link:
+            path = path.resolve()
+            if not entry.named:
+                raise FileRefused(
+                    f"it is a link to {path}, outside these folders; name it to fix it"
+                )
+        sidecar, remarks = sidecar_in_step(plan, path if entry.is_link else None)
+        if sidecar and sidecar.changes and sidecar.path.is_symlink():
+            remarks = (f"{sidecar.path.name} is a link, and is left as it is",)
+            sidecar = None
+        if original.as_read.st_nlink > 1 and plan.corrected:
+            remarks += ("its other hard links are not changed",)
+        photo = Rewrite(path, original.data, plan.data, original.as_read)
+        journal.check([photo, *filter(None, [sidecar])])
+        done = replace(done, remarks=done.remarks + remarks)
+        if self.dry_run:
+            return done
+        draft = draft_record(plan, path.name, sidecar, in_file=True)
+        written = journal.change(photo, sidecar, draft, plan.memory.record_count, self.amends)
+        kept_in = str(path.parent / record.FOLDER) if draft.moved_pixels else None
+        return replace(done, written=written, original_kept_in=kept_in)
 
 
-def sidecar_in_step(plan: Plan, entry: PhotoFile) -> tuple[Rewrite | None, tuple[str, ...]]:
+@dataclass(frozen=True)
+class ToSidecar:
+    """Leaves the photo as it is, so it takes a plan without a corrected file."""
+
+    dry_run: bool = False
+    for_faces: bool = False
+    """Write a sidecar for the faces alone, even if no rotation is needed."""
+
+    def apply(self, plan: Plan, result: Result) -> Correction:
+        original, path = plan.original, Path(plan.original.entry.path)
+        files.regular_status(path)
+        if result.pages and plan.turns_a_page:
+            raise FileRefused("a sidecar cannot turn pages; use --in-place or --output")
+        change = plan.changes[0] if plan.is_new_choice or plan.turns_a_page else None
+        sidecar = original.sidecar.correcting(
+            lambda: original.photo, result, change, for_faces=self.for_faces and not result.pages
+        )
+        if sidecar.changes or plan.is_new_choice:
+            journal.check([sidecar])
+            if not self.dry_run:
+                photo = Rewrite(path, original.data, original.data, original.as_read)
+                draft = draft_record(plan, path.name, sidecar, in_file=False)
+                count = None if original.entry.is_link else plan.memory.record_count
+                journal.change(photo, sidecar, draft, count)
+        return replace(
+            Correction.of(plan),
+            method="sidecar" if sidecar.changes else "unchanged",
+            output=str(sidecar.path) if sidecar.changes or sidecar.as_read else None,
+        )
+
+
+def sidecar_in_step(
+    plan: Plan, link_target: Path | None = None
+) -> tuple[Rewrite | None, tuple[str, ...]]:
     """What an existing sidecar is to hold once the photo is corrected, or why it stays."""
-    if plan.method == "unchanged" and not plan.is_new_choice:
+    if not (plan.corrected or plan.is_new_choice):
         return None, ()
     try:
-        sidecar = Sidecar.of(entry)
+        sidecar = Sidecar.of(search.entry_of(link_target)) if link_target else plan.original.sidecar
     except FileRefused as error:
         return None, (str(error),)
     if not sidecar.as_read:
         return None, ()
-    by_tag = plan.method in ("tag", "unchanged")
-    return sidecar.following(plan.original.photo.exif_orientation, plan.turns[0], by_tag=by_tag), ()
+    tag, by_tag = plan.original.photo.exif_orientation, plan.method in ("tag", "unchanged")
+    return sidecar.following(tag, plan.changes[0], by_tag=by_tag), ()
 
 
-def commit(plan: Plan, photo: Rewrite, sidecar: Rewrite | None, run: int, turn: int) -> None:
-    """Change the files through the journal. `turn` is what the photo's own file is turned by."""
-    choice = plan.turns[0] - turn if plan.chosen else None
-    sketch = (
-        standing.fingerprint(plan.corrected_photo()) if plan.chosen or plan.settled_pages else ""
+def draft_record(plan: Plan, name: str, sidecar: Rewrite | None, *, in_file: bool) -> Record:
+    """What the journal is to remember. Without `in_file`, the changes go into the sidecar alone."""
+    original, earlier, pages = plan.original, plan.memory.record, {}
+    for index, decision in enumerate(plan.decisions):
+        page = plan.memory.page(index)
+        is_chosen_now = plan.is_new_choice and decision.by == "person"
+        if is_chosen_now or (decision.by == "verdict" and decision.change != AS_IT_IS):
+            page = PageRecord(decision.by, plan.run.started_ns, page.fingerprint, total=page.total)
+        if page.by == "nobody":
+            continue
+        is_current = fingerprint.side_of(page.fingerprint) == fingerprint.SIDE
+        made, pending = (decision.change, AS_IT_IS) if in_file else (AS_IT_IS, decision.change)
+        shown = page.fingerprint if is_current else original.fingerprint(index)
+        pages[index] = replace(
+            page,
+            fingerprint=fingerprint.oriented(shown, made),
+            change=made,
+            total=page.total.then(made),
+            pending=pending,
+        )
+    likelihoods = original.examined.log_likelihoods if original.examined else ()
+    tag = original.photo.exif_orientation
+    packets = (XmpPacket(sidecar.old), XmpPacket(sidecar.new)) if sidecar else ()
+    return Record(
+        name=name,
+        run=plan.run,
+        moved_pixels=plan.method in ("lossless", "reencoded"),
+        sidecar_tags=tuple(packet.orientation or tag for packet in packets),
+        pages=pages,
+        page_count=len(plan.decisions),
+        log_likelihoods=(earlier.log_likelihoods if earlier else ()) or likelihoods,
     )
-    journal.change(photo, sidecar, run, Decision(turn, choice, plan.settled_pages, sketch))

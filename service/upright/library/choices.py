@@ -1,50 +1,74 @@
-"""A person settles one photo, in place, and may think better of it."""
+"""A person settles the pages of one photo, in place, and may think better of it."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from dataclasses import replace
+from pathlib import Path
 
 from upright.errors import BadOption, FileRefused
-from upright.library import apply, journal
-from upright.library.apply import Correction
+from upright.library import files, fingerprint, journal, record, restore
+from upright.library.apply import Correction, InPlace
+from upright.library.decision import Decision, RunId
+from upright.library.memory import recall
 from upright.library.original import Original
-from upright.library.plan import Plan
-from upright.library.search import PhotoFile
-from upright.library.standing import last_change, latest_record
-from upright.photo.correct import correct
-from upright.photo.source import DEFAULT_LIMITS, Limits
+from upright.library.plan import plan_choices
+from upright.library.record import Record
+from upright.options import Mode
+from upright.photo.orientation import Orientation
 
 
 def choose(
-    entry: PhotoFile, degrees: int | Sequence[int | None], run: int, limits: Limits = DEFAULT_LIMITS
+    original: Original,
+    choices: Sequence[Orientation | None],
+    run: RunId,
+    mode: Mode = "lossless",
+    *,
+    overwrite: bool = False,
 ) -> Correction:
-    """Turn the photo as it is displayed now, by 0 degrees too, and remember that it is settled.
+    """Make one choice for each page, in one atomic write. None says nothing about a page.
 
-    A sequence gives each page its turn, and None says nothing about a page.
+    While an earlier choice of `run` is the photo's latest change, the new choices replace it and
+    refer to the photo as it was before. So a photo is compressed again at most once, and None for
+    every page takes that choice back. `overwrite` replaces an orientation set in the sidecar.
     """
-    original = Original.read(entry, limits)
-    given = [degrees] * original.photo.page_count if isinstance(degrees, int) else degrees
-    turns = tuple(turn or 0 for turn in given)
-    last = last_change(original, run)
-    settled = {page for page, turn in enumerate(given) if turn is not None}
-    if not settled:
-        raise BadOption("A choice needs a turn for at least one page.")
-    if last:
-        settled.update(range(len(turns)) if last.meaning.settled else last.meaning.pages)
-    corrected = correct(original.photo, turns, limits=limits)
-    some = tuple(sorted(settled)) if len(settled) < len(turns) else ()
-    return apply.in_place(
-        Plan(original, turns, *corrected[:3], chosen=True, settled_pages=some), run
-    )
-
-
-def take_back(entry: PhotoFile, limits: Limits = DEFAULT_LIMITS) -> bool:
-    """Undo the photo's last change and forget it. False unless that was a person's choice."""
-    latest = latest_record(entry, cache(partial(Original.read, entry, limits)))
-    if latest is None or latest.meaning.choice is None:
-        return False
-    folder = latest.path.parent.parent
-    if any((folder / edit.name).is_symlink() for edit in latest.edits):
+    if len(choices) != (count := original.photo.page_count):
+        raise BadOption(f"{len(choices)} pages were chosen, but the file has {count}.")
+    earlier = own_change(original, run)
+    if earlier and any(earlier.photo_path.with_name(e.name).is_symlink() for e in earlier.edits):
         raise FileRefused("its sidecar is a link; take that choice back with `upright undo`")
-    undone = journal.revert(latest)
-    journal.tidy(folder)
-    return undone
+    if not any(choices):
+        if earlier:
+            restore.revert(earlier)
+            journal.tidy(earlier.photo_path.parent)
+        return Correction((Decision(),) * count)
+    base = _before(earlier, original) if earlier else original
+    plan = plan_choices(base, choices, run, recall(base, run, without=earlier), overwrite=overwrite)
+    return InPlace(amends=earlier).apply(plan.with_correction(mode))
+
+
+def own_change(original: Original, run: RunId) -> Record | None:
+    """The record of `run`, if that is the last thing that happened to the photo."""
+    for path in record.paths_of(Path(original.entry.path).resolve())[-1:]:
+        try:
+            latest = record.read(path)
+        except FileRefused:
+            return None
+        if latest.run == run and latest.content == original.content:
+            return latest
+    return None
+
+
+def _before(earlier: Record, original: Original) -> Original:
+    """The photo and its sidecar as they were before a change, with their present status."""
+    old = {each.path.name: each.data for each in restore.restorations(earlier)}
+    base = original.holding(old.get(earlier.name) or original.data)
+    base.examined = original.examined
+    for edit in earlier.edits:
+        if edit is not earlier.photo_edit:
+            if original.sidecar.path.name != edit.name:
+                raise files.changed_meanwhile(Path(edit.name))
+            data = old.get(edit.name) or original.sidecar.data
+            vars(base)["sidecar"] = replace(original.sidecar, data=data)
+    for index, page in earlier.pages.items():  # Or each choice would render all chosen pages.
+        unturned = fingerprint.oriented(page.fingerprint, page.change.inverse())
+        base.fingerprints[index, fingerprint.SIDE] = unturned
+    return base

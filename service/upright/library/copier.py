@@ -1,19 +1,29 @@
-"""Carries out a plan in a folder of copies."""
+"""Carries out a plan on a copy: in a folder of copies, in one file, or on standard output."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from upright.errors import UprightError
-from upright.library import apply, output
+from upright.library import apply, journal, output
 from upright.library.apply import Correction
-from upright.library.journal import Rewrite
+from upright.library.files import Rewrite
+from upright.library.memory import is_settled
 from upright.library.original import Original
-from upright.library.plan import Plan, turns_of
-from upright.library.search import PhotoFile
-from upright.library.standing import standing
+from upright.library.plan import Plan, decision_of, pages_of
 from upright.options import Mode
 from upright.result import DEGREES, Result
+
+
+@dataclass(frozen=True)
+class ToStream:
+    stream: BinaryIO
+
+    def apply(self, plan: Plan, result: Result) -> Correction:
+        self.stream.write(plan.data)
+        self.stream.flush()
+        return Correction.of(plan)
 
 
 @dataclass(frozen=True)
@@ -21,19 +31,25 @@ class Copier:
     """Puts each photo into `folder`, corrected or not, with its companions."""
 
     folder: Path
+    dry_run: bool = False
     overwrite: bool = False
     among_photos: bool = False
     """The folder lies within one that was searched, so a file in the way may be an original."""
     mode: Mode = "lossless"
 
-    def copy(self, plan: Plan, result: Result, run: int, *, dry_run: bool = False) -> Correction:
+    def apply(self, plan: Plan, result: Result) -> Correction:
         original, target = plan.original, self.folder / plan.original.entry.name
-        if not plan.chosen and _is_settled(target, original) and self._is_copy(target, original):
+        is_chosen = any(decision.by == "person" for decision in plan.decisions)
+        if not is_chosen and _is_settled(target, plan) and self._is_copy(target, original):
             kept = plan.holding("its copy stays at the turn that was chosen")
             return replace(Correction.of(kept), output=str(target))
 
-        photo = Rewrite(Path(original.entry.path), original.data, plan.data, original.as_read)
-        sidecar, remarks = apply.sidecar_in_step(plan, original.entry)
+        source = Path(original.entry.path)
+        copies: dict[Path, Path | Rewrite] = {}
+        if original.entry.is_stdin or plan.corrected or not output.is_copy_of(target, source):
+            as_read = None if original.entry.is_stdin else original.as_read
+            copies[target] = Rewrite(source, original.data, plan.data, as_read)
+        sidecar, remarks = apply.sidecar_in_step(plan) if original.entry.companions else (None, ())
         companions: dict[Path, Path | Rewrite] = {
             self.folder / name: sidecar if sidecar and sidecar.path == Path(path) else Path(path)
             for name, path in output.copies(original.entry).items()
@@ -41,30 +57,31 @@ class Copier:
         }
         overwrite = self.overwrite and not self.among_photos
         replaces = overwrite or (self.overwrite and self._is_copy(target, original))
-        for only_checks in (True,) if dry_run else (True, False):  # All of the files, or none.
-            self._write(target, photo, overwrite=replaces, dry_run=only_checks)
-            for copy, source in companions.items():
-                self._write(copy, source, overwrite=overwrite, dry_run=only_checks)
+        for only_checks in (True,) if self.dry_run else (True, False):  # All of the files, or none.
+            for copy, content in (copies | companions).items():
+                self._write(copy, content, replaces if copy == target else overwrite, only_checks)
 
-        agreed = result.rotate_clockwise is not None and turns_of(result) == plan.turns
-        if plan.chosen and not (dry_run or agreed or _is_settled(target, original)):
+        if not self.dry_run and _overrules_verdict(plan, result) and not _is_settled(target, plan):
             # Or a `fix` of the copies would reverse the choice.
+            draft = apply.draft_record(plan, target.name, None, in_file=True)
             as_copied = Rewrite(target, plan.data, plan.data, target.stat())
-            apply.commit(plan, as_copied, None, run, turn=plan.turns[0])
+            journal.change(as_copied, None, replace(draft, moved_pixels=False))
+        done = Correction.of(plan)
         made = tuple(map(str, companions))
-        return replace(Correction.of(plan), output=str(target), companions=made, remarks=remarks)
+        return replace(done, output=str(target), companions=made, remarks=done.remarks + remarks)
 
-    def _write(self, copy: Path, source: Path | Rewrite, *, overwrite: bool, dry_run: bool) -> None:
+    def _write(self, copy: Path, source: Path | Rewrite, overwrite: bool, dry_run: bool) -> None:
         content: bytes | Path
         if isinstance(source, Path):
-            path, content, mtime = source, source, None
+            like, content, mtime = source, source, None
         else:
-            path, content = source.path, source.new
-            mtime = source.noticeable_time if source.changes else None
+            like, content = source.path, source.new
+            mtime = source.noticeable_time if source.changes and source.as_read else None
+        is_file = like.is_file() and (isinstance(source, Path) or source.as_read is not None)
         output.write(
             copy,
             content,
-            path if path.is_file() else None,
+            like if is_file else None,
             mtime=mtime,
             overwrite=overwrite,
             dry_run=dry_run,
@@ -72,9 +89,11 @@ class Copier:
         )
 
     def _is_copy(self, target: Path, original: Original) -> bool:
-        """Whether the file is this photo at some turn, so that replacing it loses nothing."""
+        """Whether the file is this photo at some rotation, so that replacing it loses nothing."""
         from upright.photo.correct import correct
 
+        if output.is_copy_of(target, Path(original.entry.path)):
+            return True
         for degrees in DEGREES if target.is_file() else ():
             with suppress(UprightError):
                 turned = correct(original.photo, degrees, self.mode, original.limits).data
@@ -83,5 +102,12 @@ class Copier:
         return output.holds(target, original.data)
 
 
-def _is_settled(target: Path, original: Original) -> bool:
-    return standing(PhotoFile(str(target), target.name), original.limits).settled
+def _overrules_verdict(plan: Plan, result: Result) -> bool:
+    return any(
+        decision.by == "person" and replace(decision, by="verdict") != decision_of(page)
+        for decision, page in zip(plan.decisions, pages_of(result), strict=True)
+    )
+
+
+def _is_settled(target: Path, plan: Plan) -> bool:
+    return is_settled(target, plan.original.limits, plan.run)

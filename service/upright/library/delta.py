@@ -1,60 +1,74 @@
-"""Keeps as much of a file's old version as its new version does not hold.
+"""Keeps what is needed to make a file's old version from its new one, and no more.
 
-Metadata lies at the two ends of a file, and picture data in between. So both ends are kept, and the
-middle only if the correction changed it. The middle is found again by its content: the old version
-can be had even after another program has rewritten the metadata around it.
+A delta is a series of steps. Each step gives some bytes that only the old version had, and then
+names a stretch of the new version to copy. A changed tag so leaves a few bytes, and none of the
+metadata around it, which its owner may want to remove later.
 """
 
 import struct
-from collections.abc import Iterator
 
-HEAD, TAIL = 128 << 10, 32 << 10
-_ANCHOR, _SAMPLES, _TRIES = 64, 64, 16
-_LAYOUT = struct.Struct(f"<QQQQ{_ANCHOR}s")
-"""Lengths of head and middle, the middle's place in the new version, and an anchor within it."""
-_PAIR = struct.Struct("<QQ")
+import numpy as np
+
+_STEP = struct.Struct("<QQQ")
+"""The count of bytes that follow, and the start and length of the stretch to copy after them."""
+_SHORTEST_COPY = 8
+_REACH = 1 << 16
+"""How far a stretch is sought from where it would lie if nothing had moved."""
+_LONG_GAP, _MOST_FAR_SEARCHES = 32, 16
+"""After a gap of so many bytes, something large may have moved, and the whole file is searched."""
+_MOST_MISSES = 1 << 15
+"""After so many bytes that are not found, the rest is kept whole."""
+
+
+def whole(old: bytes) -> bytes:
+    """A delta that needs nothing of the new version."""
+    return _STEP.pack(len(old), 0, 0) + old
 
 
 def keep(old: bytes, new: bytes) -> bytes:
-    """What `recover` needs to make `old` from `new`."""
-    middle = old[HEAD:-TAIL]
-    if len(middle) >= _ANCHOR:
-        # The most varied sample, since a scan's white margin would be found everywhere.
-        places = range(0, len(middle) - _ANCHOR + 1, len(middle) // _SAMPLES)
-        at = max(places, key=lambda place: len(set(middle[place : place + _ANCHOR])))
-        if (start := new.find(middle)) >= 0:
-            layout = _LAYOUT.pack(HEAD, len(middle), start, at, middle[at : at + _ANCHOR])
-            return layout + old[:HEAD] + old[-TAIL:]
-    return _LAYOUT.pack(len(old), 0, 0, 0, b"") + old
+    steps: list[bytes] = []
+    done = position = shift = misses = far_searches = 0
+    while position + _SHORTEST_COPY <= len(old) and misses < _MOST_MISSES:
+        piece = old[position : position + _SHORTEST_COPY]
+        start = _find(piece, new, position + shift)
+        if start < 0 and position - done == _LONG_GAP and far_searches < _MOST_FAR_SEARCHES:
+            start, far_searches = new.find(piece), far_searches + 1
+        if start < 0:
+            position, misses = position + 1, misses + 1
+            continue
+        length = _common_length(memoryview(old)[position:], memoryview(new)[start:])
+        steps += [_STEP.pack(position - done, start, length), old[done:position]]
+        if length > 4 * _SHORTEST_COPY:  # A short stretch may be found anywhere by chance.
+            shift = start - position
+        done = position = position + length
+        misses += 1
+    return b"".join([*steps, whole(old[done:])])
 
 
-def recover(kept: bytes, current: bytes) -> Iterator[bytes]:
-    """What the old version may have been, likeliest first. The caller knows its hash."""
-    if len(kept) < _LAYOUT.size:
-        return
-    head, length, start, at, anchor = _LAYOUT.unpack_from(kept)
-    ends, found = kept[_LAYOUT.size :], at - 1
-    for _ in range(_TRIES):
-        yield ends[:head] + current[start : start + length] + ends[head:]
-        if not length or found >= len(current) or (found := current.find(anchor, found + 1)) < 0:
-            return
-        start = found - at
+def recover(kept: bytes, new: bytes, size: int) -> bytes:
+    """The old version, of `size` bytes. The caller checks its hash, as either may be damaged."""
+    old, position = bytearray(), 0
+    while position + _STEP.size <= len(kept) and len(old) < size:
+        count, start, length = _STEP.unpack_from(kept, position)
+        position += _STEP.size + count
+        old += kept[position - count : position]
+        old += memoryview(new)[start : start + length]
+    return bytes(old)
 
 
-def recover_format_1(kept: bytes, current: bytes) -> Iterator[bytes]:
-    """The same for the first format of record, which holds only the blocks that differ.
+def _find(piece: bytes, data: bytes, expected: int) -> int:
+    """Where `piece` lies in `data`: where expected, else after that, else before it, else -1."""
+    expected = max(expected, 0)
+    after = data.find(piece, expected, expected + _REACH + len(piece))
+    return after if after >= 0 else data.rfind(piece, max(expected - _REACH, 0), expected)
 
-    Those follow the lengths of the old head and of the tail that both versions share.
-    Each is an offset, a length and that many bytes.
-    """
-    if len(kept) < _PAIR.size:
-        return
-    head, tail = _PAIR.unpack_from(kept)
-    if tail > len(current) or head > len(current) + len(kept):
-        return
-    old, position = bytearray(current[:head].ljust(head, b"\0")), _PAIR.size
-    while position + _PAIR.size <= len(kept):
-        start, length = _PAIR.unpack_from(kept, position)
-        position += _PAIR.size + length
-        old[start : start + length] = kept[position - length : position]
-    yield bytes(old) + current[len(current) - tail :]
+
+def _common_length(one: memoryview, other: memoryview) -> int:
+    length, size, most = 0, 256, min(len(one), len(other))
+    while length < most:
+        end = min(length + size, most)
+        differs = np.asarray(one[length:end]) != np.asarray(other[length:end])
+        if differs.any():
+            return length + int(differs.argmax())
+        length, size = end, min(8 * size, 1 << 20)
+    return most

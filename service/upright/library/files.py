@@ -1,6 +1,7 @@
 """Writes files whole or not at all, and tells files apart by identity, not by name."""
 
 import ctypes
+import errno
 import os
 import secrets
 import shutil
@@ -10,15 +11,20 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from upright.errors import FileRefused
 
 Identity = tuple[int, int | str]
 
-NOTICEABLE = 2 * 10**9
-"""Nanoseconds by which a correction moves a file's time on: the least that FAT can store."""
+NOTICEABLE = 4 * 10**9
+"""Nanoseconds by which a correction moves a file's time on.
+
+FAT stores even seconds, and backups of such disks are told to ignore a difference of two.
+"""
 
 _PREFIX, _SUFFIX, _LOCK = ".upright-", ".part", ".upright-lock"
 _STARTED = time.time()
@@ -27,6 +33,41 @@ _COPYFILE_ACL, _COPYFILE_XATTR = 1, 4
 
 class ChangedMeanwhile(FileRefused):
     """The file is no longer the one that was read."""
+
+
+class Stamp(NamedTuple):
+    """Changes with every write, even one that restores the modification time."""
+
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A file as it was read, and what it is to hold."""
+
+    path: Path
+    old: bytes
+    new: bytes
+    as_read: os.stat_result | None
+    """None if there is no such file yet."""
+
+    @property
+    def changes(self) -> bool:
+        return self.new != self.old
+
+    @property
+    def noticeable_time(self) -> int:
+        """Later than the file's, so that programs that compare times see the change.
+
+        But only a little later, since its time places an undated scan in a timeline.
+        """
+        return (self.as_read.st_mtime_ns if self.as_read else 0) + NOTICEABLE
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def create(
@@ -44,7 +85,7 @@ def create(
         else:
             _claim(part, path)
     if like and not like.stat().st_mode & stat.S_IWUSR:
-        with suppress(PermissionError):
+        with suppress(OSError):
             shutil.copymode(like, path)
 
 
@@ -57,11 +98,17 @@ def replace(path: Path, data: bytes, as_read: os.stat_result, mtime: int) -> Non
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """One change at a time in `folder`, among all runs. A run that is killed holds nothing up."""
+    """One change at a time in `folder`, among all runs and accounts.
+
+    A killed run holds nothing up. Where the disk has no locks the work goes ahead, since a record's
+    name can be claimed only once and a photo is replaced only if it is unchanged.
+    """
     from filelock import FileLock
 
     path = folder / _LOCK
-    with FileLock(path, poll_interval=0.005):
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(FileLock(path, mode=0o666, poll_interval=0.005))
         try:
             yield
         finally:
@@ -96,10 +143,15 @@ def regular_status(path: Path) -> os.stat_result:
     return status
 
 
-def require_unchanged(path: Path, as_read: os.stat_result) -> None:
+def require_unchanged(path: Path, as_read: os.stat_result) -> os.stat_result:
     now = path.stat()
     if any(getattr(now, x) != getattr(as_read, x) for x in ("st_ino", "st_size", "st_mtime_ns")):
-        raise ChangedMeanwhile(f"another program changed {path.name} meanwhile; run this again")
+        raise changed_meanwhile(path)
+    return now
+
+
+def changed_meanwhile(path: Path) -> ChangedMeanwhile:
+    return ChangedMeanwhile(f"another program changed {path.name} meanwhile; run this again")
 
 
 def require_writable(path: Path) -> None:
@@ -131,7 +183,7 @@ def copy_access(source: Path, target: Path) -> None:
     if sys.platform == "darwin":  # Finder's tags and comments. `copystat` copies only Linux's.
         flags = _COPYFILE_ACL | _COPYFILE_XATTR
         ctypes.CDLL(None).copyfile(os.fsencode(source), os.fsencode(target), None, flags)
-    with suppress(PermissionError):
+    with suppress(OSError):
         shutil.copystat(source, target)
 
 
@@ -171,13 +223,17 @@ def _staged(
         with os.fdopen(descriptor, "wb") as file:
             file.writelines(chunks)
             file.flush()
-            os.fsync(descriptor)
+            try:
+                os.fsync(descriptor)
+            except OSError as error:
+                if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL):
+                    raise
         if like:
             copy_access(like, part)
-        with suppress(PermissionError):
+        with suppress(OSError):
             part.chmod(like.stat().st_mode | stat.S_IWUSR if like else 0o666 & ~_umask())
         if mtime is not None:
-            with suppress(PermissionError):
+            with suppress(OSError):
                 os.utime(part, ns=(part.stat().st_atime_ns, mtime))
         yield part
     finally:

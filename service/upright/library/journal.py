@@ -1,8 +1,8 @@
-"""Changes a photo and its sidecar in place, and takes such a change back.
+"""Changes a photo and its sidecar in place, with a record by which that can be taken back.
 
-Each change leaves a record in a hidden folder beside the photo, so that it moves with the photos.
-The record is on disk before a file is swapped: wherever a run is killed, the files are either
-as they were or can be made so.
+The record lies in a hidden folder beside the photo, so that it moves with the photos. It is on
+disk before a file is swapped: wherever a run is killed, the files are either as they were or can
+be made so.
 """
 
 import os
@@ -10,44 +10,13 @@ import stat
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from upright.errors import FileRefused
 from upright.library import delta, files, record
-from upright.library.record import FOLDER, Decision, Edit, Record, digest
-
-
-@dataclass(frozen=True)
-class Rewrite:
-    """A file as it was read, and what it is to hold."""
-
-    path: Path
-    old: bytes
-    new: bytes
-    as_read: os.stat_result | None
-    """None if there is no such file yet."""
-
-    @property
-    def changes(self) -> bool:
-        return self.new != self.old
-
-    @property
-    def noticeable_time(self) -> int:
-        """Later than the file's, so that programs that compare times see the change.
-
-        But only a little later, since its time places an undated scan in a timeline.
-        """
-        return (self.as_read.st_mtime_ns if self.as_read else 0) + files.NOTICEABLE
-
-
-class EditedSince(FileRefused):
-    """Taking a change back would lose what was done to the file afterwards."""
-
-
-def new_run() -> int:
-    """What marks changes as belonging together. Later runs have larger numbers."""
-    return time.time_ns()
+from upright.library.files import Rewrite
+from upright.library.record import FOLDER, Edit, Record, digest
 
 
 def check(rewrites: Sequence[Rewrite]) -> None:
@@ -58,59 +27,66 @@ def check(rewrites: Sequence[Rewrite]) -> None:
         files.require_writable_folder(rewrite.path.parent)
 
 
-def change(photo: Rewrite, sidecar: Rewrite | None, run: int, meaning: Decision) -> None:
-    """Record the change, and make it."""
+def change(
+    photo: Rewrite,
+    sidecar: Rewrite | None,
+    draft: Record,
+    record_count: int | None = None,
+    amends: Record | None = None,
+) -> os.stat_result:
+    """Complete and store the record, make the change, and return the photo's new status.
+
+    `record_count` is how many records the photo had when the change was planned. With `amends`,
+    the rewrites start from the files as they were before that record, which the new one replaces.
+    Each file is still written only once.
+    """
     assert photo.as_read
-    rewrites = [rewrite for rewrite in (sidecar, photo) if rewrite and rewrite.changes]
-    kept = [delta.keep(rewrite.old, rewrite.new) for rewrite in rewrites]
-    edits = tuple(map(_edit, rewrites, kept))
-    stamp = len(photo.new), photo.noticeable_time if photo.changes else photo.as_read.st_mtime_ns
-    entry = Record(photo.path.name, run, digest(photo.new), edits, stamp, meaning)
+    amended = {edit.name: edit for edit in amends.edits} if amends else {}
+    rewrites = [r for r in (sidecar, photo) if r and (r.changes or r.path.name in amended)]
+    kept = [
+        delta.whole(r.old) if r is photo and draft.moved_pixels else delta.keep(r.old, r.new)
+        for r in rewrites
+    ]
+    mtime = photo.noticeable_time if rewrites[-1:] == [photo] else photo.as_read.st_mtime_ns
+    stored = replace(
+        draft,
+        content=digest(photo.new),
+        stamp=(len(photo.new), mtime),
+        edits=tuple(_edit(r, k, amended) for r, k in zip(rewrites, kept, strict=True)),
+    )
     with files.locked(photo.path.parent):
-        files.require_unchanged(photo.path, photo.as_read)
-        entry = _store(entry, kept, photo.path)
-        for index, rewrite in enumerate(rewrites):
-            try:
-                _write(rewrite, is_photo=rewrite is photo)
-            except (OSError, FileRefused):
-                _revert(entry, edits[:index])
-                raise
+        status = files.require_unchanged(photo.path, photo.as_read)
+        number = len(record.paths_of(photo.path))
+        if record_count is not None and number > record_count:
+            raise files.changed_meanwhile(photo.path)
+        stored = replace(
+            stored, time_ns=time.time_ns(), found=(status.st_mtime_ns, status.st_ctime_ns)
+        )
+        path = record.path_of(photo.path, number)
+        _store(path, [stored.header(), *kept], photo.path)
+        _write_all(rewrites, photo, path)
+        if amends:
+            files.sync_folder(photo.path.parent)
+            remove(amends)
+        return photo.path.stat()
 
 
-def revert(entry: Record) -> bool:
-    """Take the change back. False if a kill kept it from being made, or it is undone already."""
-    folder = entry.path.parent.parent
-    files.require_writable_folder(folder)
-    with files.locked(folder):
-        if not entry.path.exists() or record.read(entry.path) != entry:  # Another `undo` was first.
-            return False
-        return _revert(entry, entry.edits) or not entry.edits
+def note_undone(photo: Path, draft: Record) -> None:
+    """Keep a record that changes no file, and that no `undo` takes back."""
+    with files.locked(photo.parent):
+        header = replace(draft, time_ns=time.time_ns()).header()
+        _store(record.undone_path_of(photo), [header], photo, overwrite=True)
 
 
-def restorations(entry: Record, edits: Sequence[Edit]) -> list[tuple[Edit, Rewrite]]:
-    """How to take back those of `edits` that are in effect. Raises if any cannot be."""
-    found = []
-    for edit in edits:
-        path = entry.path.parent.parent / edit.name
-        subject = "it" if edit.name == entry.name else edit.name
-        if edit.before is None and not os.path.lexists(path):
-            continue
-        if not path.exists() or (path.is_symlink() and edit.name == entry.name):
-            raise FileRefused(
-                f"{subject} was moved or renamed after the fix; put it back to undo that"
-            )
-        as_read, current = files.regular_status(path), path.read_bytes()
-        if (content := digest(current)) == edit.before:
-            continue
-        if content != edit.after:
-            raise EditedSince(
-                f"{subject} was edited after the fix, and undoing would lose that edit"
-            )
-        if (old := b"" if edit.before is None else entry.earlier(edit, current)) is None:
-            raise record.damaged(entry.path)
-        files.require_writable(path)
-        found.append((edit, Rewrite(path, current, old, as_read)))
-    return found
+def remove(stored: Record) -> None:
+    """Delete a record and close the gap in the numbers. The folder must be locked."""
+    paths = record.paths_of(stored.photo_path)
+    later = paths[paths.index(stored.path) + 1 :] if stored.path in paths else []
+    passed_mark(stored.path).unlink(missing_ok=True)
+    for target, source in zip([stored.path, *later], later, strict=False):
+        source.replace(target)
+    if not later:
+        stored.path.unlink()
 
 
 def tidy(folder: Path) -> None:
@@ -124,26 +100,53 @@ def tidy(folder: Path) -> None:
                     (folder / FOLDER).rmdir()
 
 
-def _edit(rewrite: Rewrite, kept: bytes) -> Edit:
-    before = digest(rewrite.old) if rewrite.as_read else None
-    mtime = rewrite.as_read.st_mtime_ns if rewrite.as_read else None
-    return Edit(rewrite.path.name, before, digest(rewrite.new), mtime, len(kept))
+def passed_mark(path: Path) -> Path:
+    """Exists once `undo` has told that it cannot take back the record at `path`."""
+    return path.with_name(f"{path.name}.passed")
 
 
-def _store(entry: Record, kept: list[bytes], photo: Path) -> Record:
+def _edit(rewrite: Rewrite, kept: bytes, amended: dict[str, Edit]) -> Edit:
+    name, as_read = rewrite.path.name, rewrite.as_read
+    before, mtime = (digest(rewrite.old), as_read.st_mtime_ns) if as_read else (None, None)
+    mtime = amended[name].mtime if name in amended else mtime
+    return Edit(name, before, digest(rewrite.new), mtime, len(kept), len(rewrite.old))
+
+
+def _store(path: Path, chunks: list[bytes], photo: Path, *, overwrite: bool = False) -> None:
     """The record holds parts of the photo, so only those who may read that may read this."""
-    path = record.path_of(photo, len(record.paths_of(photo)))
     with suppress(FileExistsError):
         path.parent.mkdir()
         files.copy_access(photo.parent, path.parent)
     if not record.has_journal(photo.parent):
         raise FileRefused(f"{path.parent} is a link or a file, and must be a folder; remove it")
-    files.create(path, [entry.header(), *kept], photo)
-    with suppress(PermissionError):
+    try:
+        files.create(path, chunks, photo, overwrite=overwrite)
+    except FileExistsError:  # On a share without locks, another run was first.
+        raise files.changed_meanwhile(photo) from None
+    with suppress(OSError):
         path.chmod(path.stat().st_mode | stat.S_IWUSR)
     files.sync_folder(path.parent)
     files.sync_folder(photo.parent)
-    return replace(entry, path=path)
+
+
+def _write_all(rewrites: list[Rewrite], photo: Rewrite, record_path: Path) -> None:
+    """If a file cannot be written, the sidecar is put back, and the record goes."""
+    written: list[tuple[Rewrite, bytes]] = []
+    try:
+        for rewrite in rewrites:
+            is_photo = rewrite is photo
+            on_disk = rewrite.path.read_bytes() if rewrite.as_read and not is_photo else b""
+            _write(rewrite, is_photo=is_photo)
+            written.append((rewrite, on_disk))
+    except (OSError, FileRefused):
+        for rewrite, on_disk in written:
+            if rewrite.as_read:
+                path = rewrite.path.resolve()
+                files.replace(path, on_disk, path.stat(), rewrite.as_read.st_mtime_ns)
+            else:
+                rewrite.path.unlink()
+        record_path.unlink()
+        raise
 
 
 def _write(rewrite: Rewrite, *, is_photo: bool) -> None:
@@ -157,23 +160,3 @@ def _write(rewrite: Rewrite, *, is_photo: bool) -> None:
         return
     mtime = rewrite.noticeable_time if is_photo else max(rewrite.noticeable_time, time.time_ns())
     files.replace(rewrite.path.resolve(), rewrite.new, rewrite.as_read, mtime)
-
-
-def _revert(entry: Record, edits: Sequence[Edit]) -> bool:
-    found = restorations(entry, edits)
-    for edit, rewrite in found:
-        assert rewrite.as_read
-        if edit.before is None:
-            rewrite.path.unlink()
-        else:
-            mtime = rewrite.as_read.st_mtime_ns if edit.mtime is None else edit.mtime
-            files.replace(rewrite.path.resolve(), rewrite.new, rewrite.as_read, mtime)
-    files.sync_folder(entry.path.parent.parent)
-    passed_mark(entry.path).unlink(missing_ok=True)
-    entry.path.unlink()
-    return bool(found)
-
-
-def passed_mark(path: Path) -> Path:
-    """Exists once `undo` has told that it cannot take back the record at `path`."""
-    return path.with_name(f"{path.name}.passed")

@@ -78,7 +78,10 @@ def refuse_originals(
 
 
 def lies_among(folder: Path, found: Found) -> bool:
-    """Whether `folder` is within one that was searched, so that it may hold originals."""
+    """Whether `folder` may hold originals, since it lies within a folder that was searched.
+
+    The search tells by identity, so this holds for a folder that is mounted elsewhere too.
+    """
     real = folder.resolve()
     return any(files.identity(path) in found.folders - {None} for path in (real, *real.parents))
 
@@ -114,7 +117,21 @@ def write(
             raise FileRefused(f"{target} exists and differs; {advice}") from None
 
 
+def is_copy_of(path: Path, source: Path) -> bool:
+    """Whether `path` was given the size and time of `source` after that last changed.
+
+    This spares reading both when a run is repeated.
+    """
+    try:
+        copy, original = files.stamp_of(path.stat()), files.stamp_of(source.stat())
+    except OSError:
+        return False
+    return copy[:2] == original[:2] and copy.ctime_ns > max(original.ctime_ns, copy.mtime_ns)
+
+
 def holds(path: Path, content: bytes | Path) -> bool:
+    if isinstance(content, Path) and is_copy_of(path, content):
+        return True
     size = len(content) if isinstance(content, bytes) else content.stat().st_size
     if not path.is_file() or path.stat().st_size != size:
         return False

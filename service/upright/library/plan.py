@@ -1,108 +1,165 @@
-"""Decides what is to become of a photo. A dry run and every destination start from this."""
+"""Reaches one `Decision` for each page. `fix` and `review` start from this, for any destination."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from upright.errors import BadOption, FileRefused, Signed
+from upright.errors import FileRefused, Signed
+from upright.library.decision import AS_IT_IS, Decision, RunId
+from upright.library.memory import Memory, recall
 from upright.library.original import Original
-from upright.library.record import Decision
-from upright.library.sidecar import Sidecar
-from upright.library.standing import last_change
+from upright.library.prior import LearnedPrior
 from upright.options import FixOptions, Mode, Options
+from upright.photo.orientation import Orientation
 from upright.result import Method, Result
 
 if TYPE_CHECKING:
-    from upright.photo.decode import Photo
+    from upright.photo.correct import Corrected
+
+_TURNED_BEFORE = (0.997, 0.001, 0.001, 0.001)
+"""The prior of a photo that `fix` has turned: its folder's shares describe how it lay before."""
 
 
-class Engine(Protocol):
-    """An `Analyzer` or a `Client`."""
+class Verdicts(Protocol):
+    """A `Judge`, or a `RemoteJudge`."""
 
+    def result(self, original: Original, prior: Sequence[float] | None = None) -> Result: ...
+
+
+class _Service(Protocol):
     def analyze(self, source: Any, options: Options) -> Result: ...
+
+
+@dataclass(frozen=True)
+class RemoteJudge:
+    """Asks a running service, which judges each photo alone."""
+
+    client: _Service
+    options: Options
+
+    def result(self, original: Original, prior: Sequence[float] | None = None) -> Result:
+        return self.client.analyze(original.data, self.options)
 
 
 @dataclass(frozen=True)
 class Plan:
     original: Original
-    turns: tuple[int, ...]
-    """Degrees clockwise, for each page."""
-    data: bytes
-    """The corrected file."""
-    method: Method = "unchanged"
-    dropped: tuple[str, ...] = ()
-    chosen: bool = False
-    """The turns are a person's, given now or remembered."""
-    remembered: bool = False
-    settled_pages: tuple[int, ...] = ()
-    """If a person has settled only some pages: those, counted from 0."""
+    run: RunId
+    memory: Memory
+    decisions: tuple[Decision, ...]
+    is_new_choice: bool = False
+    """A person is deciding now, and not merely remembered to have done so."""
     held: str | None = None
-    """Why the photo is left alone, though the verdict would turn it."""
+    """Why the photo is left alone, whatever the verdict."""
+    corrected: "Corrected | None" = None
+    """None while the file is to stay as it is."""
 
     @property
-    def is_new_choice(self) -> bool:
-        return self.chosen and not self.remembered
+    def method(self) -> Method:
+        return self.corrected.method if self.corrected else "unchanged"
+
+    @property
+    def data(self) -> bytes:
+        return self.corrected.data if self.corrected else self.original.data
+
+    @property
+    def changes(self) -> tuple[Orientation, ...]:
+        return tuple(decision.change for decision in self.decisions)
+
+    @property
+    def turns_a_page(self) -> bool:
+        return any(change != AS_IT_IS for change in self.changes)
 
     def holding(self, why: str) -> "Plan":
         """The plan to leave the photo as it is."""
-        none, same = (0,) * len(self.turns), self.original.data
-        return replace(self, turns=none, data=same, method="unchanged", dropped=(), held=why)
+        none = (Decision(),) * len(self.decisions)
+        return replace(self, decisions=none, corrected=None, held=why)
 
-    def corrected_photo(self) -> "Photo":
-        from upright.photo.decode import open_photo
+    def with_correction(self, mode: Mode) -> "Plan":
+        """Make the corrected file. One that is known to need nothing is not read."""
+        from upright.photo.correct import correct
 
-        if self.method == "unchanged":
-            return self.original.photo
-        return open_photo(self.data, replace(self.original.limits, max_bytes=len(self.data)))
+        original, is_new = self.original, self.is_new_choice
+        is_plain = original.examined is not None and original.examined.is_plain(mode)
+        if self.held or (is_plain and not (self.turns_a_page or is_new)):
+            return self
+        changes = [None if each.by == "nobody" else each.change for each in self.decisions]
+        try:
+            corrected = correct(original.photo, changes, mode, original.limits, chosen=is_new)
+        except Signed as error:
+            return self.holding(str(error))
+        return self if corrected.method == "unchanged" else replace(self, corrected=corrected)
 
 
 @dataclass(frozen=True)
 class Planner:
-    engine: Engine
-    remote: bool = False
-    """The engine takes the file's bytes, and not the photo that was opened here."""
+    verdicts: Verdicts
+    options: FixOptions
+    run: RunId
+    overwrite: bool = False
+    """An orientation that someone has put into a sidecar has no say."""
 
-    def analyze(self, original: Original, options: Options) -> Result:
-        return self.engine.analyze(original.data if self.remote else original.photo, options)
+    def plan(self, original: Original, learned: LearnedPrior | None = None) -> tuple[Result, Plan]:
+        """A person's word comes before the verdict: the option, the records, then the sidecar."""
+        chosen = self.options.rotate_clockwise is not None
+        memory = recall(original, self.run, verify=chosen)
+        result = self._result(original, memory, learned)
+        pages = pages_of(result)
+        if not chosen and not self._needs_nothing(original, pages, memory):
+            memory, believed = recall(original, self.run), memory
+            if learned and memory.page(0).by != believed.page(0).by:
+                pages = pages_of(result := self._result(original, memory, learned))
 
-    def plan(
-        self,
-        original: Original,
-        options: FixOptions,
-        run: int,
-        *,
-        corrects: bool = True,
-        overwrite: bool = False,
-    ) -> tuple[Result, Plan]:
-        """A person's word comes first: the option, then the journal, then the sidecar.
-
-        Without `corrects` the turn is found, and no corrected file made. With `overwrite` the
-        sidecar has no say.
-        """
-        last = last_change(original, run)
-        memory = last.meaning if last else Decision()
         # A folder that is reached by two names must not be turned twice.
-        given = options.rotate_clockwise is not None and not (last and last.run == run)
-        if not given:
-            choice = memory.choice if memory.settled else None
-            options = options.model_copy(update={"rotate_clockwise": choice})
-        result, chosen = self.analyze(original, options), options.rotate_clockwise is not None
-        kept = () if chosen else memory.pages
-        advice = [None if i in kept else p.rotate_clockwise for i, p in enumerate(pages_of(result))]
-        degrees = turns_of(result, options.rotate_clockwise) if chosen else advice
-        turns = tuple(each or 0 for each in degrees)
-        if len(turns) != (count := len(pages_of(result))):
-            raise BadOption(f"{len(turns)} turns were chosen, but the count of pages is {count}")
-        plan = Plan(original, turns, original.data, settled_pages=kept)
-        if chosen:
-            plan = replace(plan, chosen=True, remembered=not given)
-        if corrects:
-            plan = _corrected(plan, degrees, options.mode)
-        changes = plan.turns[0] or plan.method != "unchanged"
-        if changes and not (chosen or overwrite) and (theirs := _sidecars_choice(plan, result)):
-            plan = plan.holding(f"the sidecar's own orientation, {theirs}, is kept")
-        return result, plan
+        is_repeated = memory.record is not None and memory.record.run == self.run
+        if not is_repeated and (degrees := self.options.chosen_degrees(len(pages))):
+            choices = [Orientation.clockwise(each) for each in degrees]
+            return result, plan_choices(original, choices, self.run, memory, overwrite=True)
+        decisions = tuple(_decide(memory, index, page) for index, page in enumerate(pages))
+        plan = Plan(original, self.run, memory, decisions)
+        return result, self._respecting_others(plan, result)
+
+    def _result(self, original: Original, memory: Memory, learned: LearnedPrior | None) -> Result:
+        if learned is None:
+            return self.verdicts.result(original)
+        was_turned = memory.page(0).decision == Decision(by="verdict")
+        return self.verdicts.result(original, _TURNED_BEFORE if was_turned else learned.shares)
+
+    def _needs_nothing(self, original: Original, pages: list[Result], memory: Memory) -> bool:
+        """Whether the file stays as it is, whatever a closer look at the records may show."""
+        decisions = (_decide(memory, index, page) for index, page in enumerate(pages))
+        is_plain = original.examined is not None and original.examined.is_plain(self.options.mode)
+        return is_plain and all(d.by != "nobody" and d.change == AS_IT_IS for d in decisions)
+
+    def _respecting_others(self, plan: Plan, result: Result) -> Plan:
+        tag, first = result.image.exif_orientation, plan.decisions[0]
+        rewrites = plan.turns_a_page or (self.options.mode == "pixels" and tag != 1)
+        if rewrites and plan.memory.unreadable:
+            return plan.holding(f"{plan.memory.unreadable}, and may hold a person's choice")
+        is_open = rewrites or (first.by == "nobody" and not result.pages)
+        if is_open and not self.overwrite and (theirs := _sidecars_choice(plan, tag)):
+            return plan.holding(f"the sidecar's own orientation, {theirs}, is kept")
+        return plan
+
+
+def plan_choices(
+    original: Original,
+    choices: Sequence[Orientation | None],
+    run: RunId,
+    memory: Memory,
+    *,
+    overwrite: bool = False,
+) -> Plan:
+    """The plan for a person's choices. None says nothing about a page."""
+    decisions = tuple(Decision(choice, "person") if choice else Decision() for choice in choices)
+    plan = Plan(original, run, memory, decisions, is_new_choice=True)
+    if not overwrite and (theirs := _sidecars_choice(plan, original.photo.exif_orientation)):
+        raise FileRefused(
+            f"someone has set the orientation {theirs} in its sidecar; "
+            "pass --overwrite to replace that"
+        )
+    return plan
 
 
 def pages_of(result: Result) -> list[Result]:
@@ -110,28 +167,24 @@ def pages_of(result: Result) -> list[Result]:
     return result.pages or [result]
 
 
-def turns_of(result: Result, chosen: int | tuple[int, ...] | None = None) -> tuple[int, ...]:
-    """The turn for each page: as chosen, or else as the verdicts say."""
-    if isinstance(chosen, tuple):
-        return chosen
-    return tuple(
-        (page.rotate_clockwise or 0) if chosen is None else chosen for page in pages_of(result)
-    )
+def decision_of(page: Result) -> Decision:
+    """What the verdict alone decides."""
+    if page.rotate_clockwise is None:
+        return Decision()
+    return Decision(Orientation.clockwise(page.rotate_clockwise), "verdict")
 
 
-def _corrected(plan: Plan, degrees: Sequence[int | None], mode: Mode) -> Plan:
-    from upright.photo.correct import correct
-
-    original = plan.original
-    try:
-        fixed = correct(original.photo, degrees, mode, original.limits, chosen=plan.is_new_choice)
-    except Signed as error:
-        return plan.holding(str(error))
-    return replace(plan, data=fixed.data, method=fixed.method, dropped=fixed.dropped)
+def _decide(memory: Memory, index: int, page: Result) -> Decision:
+    earlier = memory.page(index)
+    return earlier.decision if earlier.by == "person" else decision_of(page)
 
 
-def _sidecars_choice(plan: Plan, result: Result) -> int | None:
+def _sidecars_choice(plan: Plan, tag: int) -> int | None:
+    """The sidecar's orientation, if it is neither what we left there nor what we would write."""
     with suppress(FileRefused):  # One that is not XMP says nothing.
-        sidecar = Sidecar.of(plan.original.entry)
-        return sidecar.other_choice(result.image.exif_orientation, plan.turns[0])
+        if not plan.original.entry.is_stdin:
+            ours = (plan.memory.page(0).pending, plan.changes[0])
+            present = plan.original.sidecar.orientation
+            if present not in [Orientation.from_exif(tag).then(change).exif for change in ours]:
+                return present
     return None

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upright.errors import UnsupportedFormat
-from upright.library.companions import Neighbours, extension
+from upright.library.companions import Neighbours, extension, folded
 from upright.library.faults import Fault
 from upright.library.files import Identity, identity
 from upright.photo.format import FORMATS, format_of
@@ -18,6 +18,8 @@ from upright.photo.format import FORMATS, format_of
 # Names decide, since a camera's raw files and an editor's backups look like photos inside.
 PHOTO_EXTENSIONS = frozenset(s for each in FORMATS if not each.is_document for s in each.suffixes)
 PDF = ".pdf"
+ALL_EXTENSIONS = PHOTO_EXTENSIONS | {PDF}
+STDIN = "-"
 SYSTEM_FOLDERS = frozenset(
     {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
 )
@@ -38,6 +40,10 @@ class PhotoFile(NamedTuple):
     companions: tuple[str, ...] = ()
     short_sidecar: str | None = None
 
+    @property
+    def is_stdin(self) -> bool:
+        return self.path == STDIN
+
 
 @dataclass
 class Found:
@@ -46,7 +52,7 @@ class Found:
     """Files that are no photos, and folders that were not entered."""
     unreadable: list[Fault] = field(default_factory=list)
     folders: set[Identity | None] = field(default_factory=set)
-    """Those that were searched."""
+    """Those that were searched, or that the search met and left out."""
 
 
 @dataclass
@@ -57,13 +63,16 @@ class Listing:
     files: list[os.DirEntry[str]] = field(default_factory=list)
     closed: list[str] = field(default_factory=list)
     """Folders in it that belong to another program."""
+    left_out: list[Identity | None] = field(default_factory=list)
     error: OSError | None = None
 
 
-def photos(paths: Sequence[str]) -> Iterator[PhotoFile]:
+def photos(
+    paths: Sequence[str], extensions: Collection[str] = PHOTO_EXTENSIONS
+) -> Iterator[PhotoFile]:
     """The photos that may be changed in place, one by one: no link that was not named."""
     seen = set()
-    for entry in _entries(paths, Found(), (), PHOTO_EXTENSIONS):
+    for entry in _entries(paths, Found(), (), extensions):
         if (entry.named or not entry.is_link) and (place := _place(entry, True)) not in seen:
             seen.add(place)
             yield entry
@@ -107,10 +116,37 @@ def walk(top: str, leave_out: Collection[Identity | None] = ()) -> Iterator[List
                 listing.files.append(entry)
             elif entry.name in SYSTEM_FOLDERS or entry.name.endswith(LIBRARY_SUFFIXES):
                 listing.closed.append(entry.path)
-            elif identity(entry) not in leave_out:
+            elif leave_out and (found := identity(entry)) in leave_out:
+                listing.left_out.append(found)
+            else:
                 inner.append(entry.path)
         pending += reversed(inner)
         yield listing
+
+
+def as_spelled_on_disk(paths: Iterable[str]) -> list[str]:
+    """Each path with the names that its folders list.
+
+    A disk that ignores case opens one file by many spellings, and may number each differently.
+    """
+
+    @cache
+    def listed(folder: str) -> tuple[set[str], dict[str, str]]:
+        with suppress(OSError):
+            names = os.listdir(folder or os.curdir)  # noqa: PTH208
+            return set(names), {folded(name): name for name in names}
+        return set(), {}
+
+    def spelled(path: str) -> str:
+        folder, name = os.path.split(path)
+        if folder == path:
+            return path
+        exact, by_folded = listed(true_folder := spelled(folder))
+        true_name = name if name in exact else by_folded.get(folded(name), name)
+        is_same = (true_folder, true_name) == (folder, name) or not os.path.lexists(path)
+        return path if is_same else os.path.join(true_folder, true_name)  # noqa: PTH118
+
+    return list(map(spelled, paths))
 
 
 def place_of(folder: str, top: str, *, several: bool) -> str:
@@ -127,19 +163,19 @@ def _entries(
 ) -> Iterator[PhotoFile]:
     """All else that is met is noted in `found`."""
     neighbours_in = cache(_neighbours)
-    for path in paths:
+    for path in as_spelled_on_disk(paths):
         if not os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on a name too long)
             yield _named(path, neighbours_in(Path(path).parent))
             continue
         for listing in walk(path, leave_out):
             if listing.error:
                 found.unreadable.append(Fault.of(listing.folder, listing.error))
-            found.folders.add(identity(listing.folder))
+            found.folders.update([identity(listing.folder), *listing.left_out])
             found.skipped += listing.closed
             place = place_of(listing.folder, path, several=len(paths) > 1)
             near = Neighbours(file.name for file in listing.files)
             for file in listing.files:
-                if _is_photo(file, extensions):
+                if is_photo(file, extensions):
                     beside = near.companions(file.name), near.short_sidecar(file.name)
                     yield PhotoFile(file.path, place + file.name, False, file.is_symlink(), *beside)
                 else:
@@ -170,7 +206,7 @@ def _place(entry: PhotoFile, by_target: bool) -> object:
     return identity(folder or os.curdir), name
 
 
-def _is_photo(file: os.DirEntry[str], extensions: Collection[str]) -> bool:
+def is_photo(file: os.DirEntry[str], extensions: Collection[str]) -> bool:
     try:
         if not file.is_file():
             return False

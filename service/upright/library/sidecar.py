@@ -1,13 +1,14 @@
 """Finds a photo's XMP sidecar, and works out what it is to hold."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright.errors import FileRefused
 from upright.library import files
-from upright.library.journal import Rewrite
+from upright.library.files import Rewrite
 from upright.library.search import PhotoFile
 from upright.photo.orientation import Orientation
 from upright.photo.xmp import Area, XmpPacket
@@ -50,29 +51,35 @@ class Sidecar:
             raise FileRefused(f"{path.name} is left alone: {error}; repair or remove it") from None
         return Sidecar(path, as_read, data)
 
-    def other_choice(self, tag: int, degrees: int) -> int | None:
-        """Its orientation, if that is neither the photo's nor ours, and so somebody's choice."""
-        present = XmpPacket(self.data).orientation
-        return None if present in (None, tag, _turned(tag, degrees).exif) else present
+    @property
+    def orientation(self) -> int | None:
+        return XmpPacket(self.data).orientation if self.data else None
 
-    def following(self, tag: int, degrees: int, *, by_tag: bool) -> Rewrite:
-        """In step with the photo, which had `tag` and is turned by a new one or by its pixels."""
-        packet, total = XmpPacket(self.data), _turned(tag, degrees)
+    def following(self, tag: int, change: Orientation, *, by_tag: bool) -> Rewrite:
+        """In step with the photo, which had `tag` and is changed by a new one or by its pixels."""
+        packet, total = XmpPacket(self.data), Orientation.from_exif(tag).then(change)
         changed = packet.follow(total.exif, Orientation()) if by_tag else packet.follow(1, total)
         return self._rewrite(packet if changed else None)
 
     def correcting(
-        self, photo: "Photo", result: Result, degrees: int | None, *, for_faces: bool
+        self,
+        open_photo: Callable[[], "Photo"],
+        result: Result,
+        change: Orientation | None,
+        *,
+        for_faces: bool,
     ) -> Rewrite:
-        """With the turn, if there is one to tell, and then the faces too.
+        """With the change, if there is one to tell, and then the faces too.
 
         `for_faces` makes faces alone worth telling.
         """
-        tag, present = photo.exif_orientation, XmpPacket(self.data).orientation
-        wanted = (present or tag) if degrees is None else _turned(tag, degrees).exif
-        turns = wanted != (present or tag)
+        tag = result.image.exif_orientation
+        present = self.orientation or tag
+        wanted = Orientation.from_exif(tag).then(change).exif if change else present
+        turns = wanted != present
         if not (turns or (for_faces and result.faces)):
             return self._rewrite(None)
+        photo = open_photo()
         packet = XmpPacket(self.data) if self.data.strip() else _own_metadata(photo)
         if turns or (not self.as_read and packet.orientation):
             packet.set_orientation(wanted)
@@ -85,10 +92,6 @@ class Sidecar:
         return Rewrite(
             self.path, self.data, packet.to_bytes() if packet else self.data, self.as_read
         )
-
-
-def _turned(tag: int, degrees: int) -> Orientation:
-    return Orientation.from_exif(tag).then(Orientation.clockwise(degrees))
 
 
 def _own_metadata(photo: "Photo") -> XmpPacket:

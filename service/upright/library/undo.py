@@ -3,14 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from upright.errors import FileRefused, UprightError
-from upright.library import files, journal, output, record, search
+from upright.library import files, journal, output, record, restore, search
+from upright.library.decision import AS_IT_IS, RunId
 from upright.library.faults import Fault
-from upright.library.record import Record
+from upright.library.memory import recall
+from upright.library.original import Original
+from upright.library.record import PageRecord, Record
+from upright.library.search import PhotoFile
 
 _GET_OUT = "; `upright undo --output DIR` gets the original out"
 
@@ -19,82 +23,193 @@ _GET_OUT = "; `upright undo --output DIR` gets the original out"
 class Restored:
     path: str
     output: str | None = None
+    stays: bool = False
+    """It now counts as a person's decision that the photo stays as it is."""
 
 
 @dataclass
-class _History:
-    """One photo's records, oldest first."""
-
+class _PhotoHistory:
     path: str
     name: str
     """Its place within an output folder."""
-    records: list[Record]
+    named: bool
+    records: list[Record] = field(default_factory=list)
+    """The sound ones, oldest first."""
+    has_gaps: bool = False
+    """One of its records is damaged."""
 
 
-def undo(paths: Sequence[str]) -> Iterator[Restored | Fault]:
-    """What cannot be taken back is told once. The next call goes on to the run before."""
-    histories, faults, folders = _histories(paths)
-    yield from faults
-    told = False
-    while not told and (last := _last_run([h for h in histories if not _passed(h)] or histories)):
-        for history in last:
-            try:
-                if _take_back(history):
+class History:
+    """The records of all photos under some paths."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.faults: list[Fault] = []
+        """Paths and records that cannot be read."""
+        self.run: RunId | None = None
+        """The run that `undo` or `originals` has dealt with."""
+        self._photos: dict[tuple[files.Identity | None, str], _PhotoHistory] = {}
+        self._folders: set[Path] = set()
+        self._listed = cache(record.paths_in)
+        for path in search.as_spelled_on_disk(paths):
+            if os.path.isdir(path):  # noqa: PTH112
+                self._add_tree(path, several=len(paths) > 1)
+            else:
+                self._add_named(Path(path), path)
+
+    def runs(self) -> set[RunId]:
+        """Those that have changes left."""
+        return {stored.run for photo in self._photos.values() for stored in photo.records}
+
+    def changed_by(self, run: RunId) -> int:
+        """The number of photos that still have a change of that run."""
+        return sum(any(r.run == run for r in photo.records) for photo in self._photos.values())
+
+    def undo(self, started_ns: int | None = None) -> Iterator[Restored | Fault]:
+        """The run that changed something last, or the one that started at `started_ns`.
+
+        What cannot be taken back is told once. The next call goes on to the run before.
+        """
+        yield from self.faults
+        told = False
+        while not told and (photos := self._choose_run(started_ns, skip_passed=True)):
+            for photo in photos:
+                try:
+                    outcome: Restored | Fault | None = self._take_back(photo)
+                except (UprightError, OSError) as error:
+                    outcome = _blocked(photo, error)
+                if outcome:
                     told = True
-                    yield Restored(history.path)
+                    yield outcome
+        for folder in self._folders:
+            journal.tidy(folder)
+
+    def originals(self, folder: Path, started_ns: int | None = None) -> Iterator[Restored | Fault]:
+        """Write into `folder` what `undo` would restore, edited since or not. Nothing changes."""
+        yield from self.faults
+        self._photos = {k: p for k, p in self._photos.items() if any(r.edits for r in p.records)}
+        for photo in self._choose_run(started_ns, skip_passed=False):
+            records = [stored for stored in photo.records if stored.run == self.run]
+            records = records[-1:] if records[-1].format == 1 else records
+            try:
+                for name, (data, mtime) in _before(records).items():
+                    target = (folder / photo.name).with_name(name)
+                    like = records[0].path  # It has the photo's permissions.
+                    output.write(target, data, like, mtime=mtime, advice="choose an empty folder")
+                    yield Restored(str(Path(photo.path).with_name(name)), str(target))
             except (UprightError, OSError) as error:
-                told = True
-                yield _blocked(history, error)
-        histories = [history for history in histories if history.records]
-    for folder in folders:
-        journal.tidy(folder)
+                yield Fault.of(photo.path, error)
+
+    def _choose_run(self, started_ns: int | None, *, skip_passed: bool) -> list[_PhotoHistory]:
+        """Set `run`, and return its photos."""
+        photos = [photo for photo in self._photos.values() if photo.records]
+        if started_ns is not None:
+            self.run = next((run for run in self.runs() if run.started_ns == started_ns), None)
+            return [photo for photo in photos if any(r.run == self.run for r in photo.records)]
+        photos = [photo for photo in photos if not (skip_passed and _passed(photo))] or photos
+        latest = max((p.records[-1] for p in photos), key=lambda r: r.time_ns, default=None)
+        self.run = latest.run if latest else None
+        return [photo for photo in photos if photo.records[-1].run == self.run]
+
+    def _take_back(self, photo: _PhotoHistory) -> Restored | None:
+        """All of the run's changes to the photo. Where runs are not known, the latest change."""
+        latest, changed = photo.records[-1], False
+        if latest.run != self.run:
+            raise FileRefused("a later run has changed it since; take that one back first")
+        staying = _pages_that_stay(photo)
+        while photo.records and photo.records[-1].run == self.run:
+            changed |= restore.revert(photo.records[-1], exactly=photo.has_gaps)
+            photo.records.pop()
+            if changed and latest.format == 1:
+                break
+        if staying:
+            _note_decision(latest, staying)
+        return Restored(photo.path, stays=bool(staying)) if changed or staying else None
+
+    def _add_named(self, given: Path, path: str) -> None:
+        places = {given.parent.resolve() / given.name, Path(os.path.realpath(path))}
+        for place in places:
+            self._add(place.parent, record.key(place.name), _PhotoHistory(path, given.name, True))
+        if not given.exists() and not any(map(record.paths_of, places)):
+            self.faults.append(Fault(path, "not_found", "No such file or directory"))
+
+    def _add_tree(self, top: str, *, several: bool) -> None:
+        for listing in search.walk(top):
+            folder = Path(listing.folder)
+            self._folders.add(folder)
+            if listing.error:
+                self.faults.append(Fault.of(listing.folder, listing.error))
+                continue
+            within = search.place_of(listing.folder, top, several=several)
+            for name, key in _names(self._listed(folder), listing):
+                self._add(folder, key, _PhotoHistory(str(folder / name), within + name, False))
+
+    def _add(self, folder: Path, key: str, photo: _PhotoHistory) -> None:
+        """Each photo once, however often it is named."""
+        self._folders.add(folder)
+        known = self._photos.setdefault((files.identity(folder), key), photo)
+        known.named |= photo.named
+        for path in self._listed(folder).get(key, ()) if known is photo else ():
+            try:
+                photo.records.append(record.read(path))
+            except (UprightError, OSError) as error:
+                self.faults.append(Fault.of(photo.path, error))
+                photo.has_gaps = True
+        photo.records.sort(key=lambda stored: stored.format > 1)  # Format 1 could skip numbers.
 
 
-def originals(paths: Sequence[str], folder: Path) -> Iterator[Restored | Fault]:
-    """Write into `folder` what `undo` would restore, edited since or not, and change nothing."""
-    histories, faults, _ = _histories(paths)
-    yield from faults
-    for history in _last_run([h for h in histories if any(r.edits for r in h.records)]):
-        run = history.records[-1].run
-        records = [r for r in history.records if r.run == run] if run else history.records[-1:]
-        try:
-            for name, (data, mtime) in _before(records).items():
-                target = (folder / history.name).with_name(name)
-                like = records[0].path  # It has the photo's permissions.
-                output.write(target, data, like, mtime=mtime, advice="choose an empty folder")
-                yield Restored(str(Path(history.path).with_name(name)), str(target))
-        except (UprightError, OSError) as error:
-            yield Fault.of(history.path, error)
+def _pages_that_stay(photo: _PhotoHistory) -> set[int]:
+    """Those that a person has turned since, or whose verdict they reject by naming the photo."""
+    latest = photo.records[-1]
+    if not any(page.by == "verdict" for page in latest.pages.values()):
+        return set()
+    with suppress(UprightError, OSError):
+        memory = recall(_original_of(latest), RunId.start("undo"))
+        if memory.record == latest:
+            rejected = ("verdict", latest.run.started_ns) if photo.named else None
+            return {
+                index
+                for index, page in memory.pages.items()
+                if (page.by, page.run_started_ns) in (("person", None), rejected)
+            }
+    return set()
 
 
-def _last_run(histories: list[_History]) -> list[_History]:
-    last = max((history.records[-1].run for history in histories), default=None)
-    return [history for history in histories if history.records[-1].run == last]
+def _note_decision(undone: Record, staying: set[int]) -> None:
+    original, run = _original_of(undone), RunId.start("undo")
+    memory, pages = recall(original, run), {}
+    for index in range(original.photo.page_count):
+        page = memory.page(index)
+        page = PageRecord("person", total=page.total) if index in staying else page
+        if page.by != "nobody":
+            pages[index] = replace(page, fingerprint=original.fingerprint(index), change=AS_IT_IS)
+    note = Record(
+        name=undone.name,
+        run=run,
+        content=original.content,
+        stamp=(original.as_read.st_size, original.as_read.st_mtime_ns),
+        pages=pages,
+        page_count=original.photo.page_count,
+    )
+    journal.note_undone(undone.photo_path, note)
 
 
-def _take_back(history: _History) -> bool:
-    """All of the photo's latest run. Where runs are not known, its latest change."""
-    run, changed = history.records[-1].run, False
-    while history.records and history.records[-1].run == run and not (changed and run == 0):
-        changed |= journal.revert(history.records[-1])
-        history.records.pop()
-    return changed
+def _original_of(stored: Record) -> Original:
+    return Original.at(PhotoFile(str(stored.photo_path), stored.name))
 
 
-def _blocked(history: _History, error: Exception) -> Fault:
+def _blocked(photo: _PhotoHistory, error: Exception) -> Fault:
     with suppress(OSError):
-        journal.passed_mark(history.records[-1].path).touch()
-    if isinstance(error, journal.EditedSince):
+        journal.passed_mark(photo.records[-1].path).touch()
+    if isinstance(error, restore.EditedSince):
         error = FileRefused(f"{error}{_GET_OUT}")
-    return Fault.of(history.path, error)
+    return Fault.of(photo.path, error)
 
 
-def _passed(history: _History) -> bool:
+def _passed(photo: _PhotoHistory) -> bool:
     """Whether it was told before that this cannot be taken back, and that is still so."""
-    latest = history.records[-1]
     try:
-        if journal.passed_mark(latest.path).exists():
-            journal.restorations(latest, latest.edits)
+        if journal.passed_mark(photo.records[-1].path).exists():
+            restore.restorations(photo.records[-1], exactly=photo.has_gaps)
     except (UprightError, OSError):
         return True
     return False
@@ -103,14 +218,17 @@ def _passed(history: _History) -> bool:
 def _before(records: list[Record]) -> dict[str, tuple[bytes, int | None]]:
     """The content and time of each file before `records`."""
     versions: dict[str, tuple[bytes, int | None]] = {}
-    for entry in reversed(records):
-        for edit in (edit for edit in entry.edits if edit.before):
-            path = entry.path.parent.parent / edit.name
+    for stored in reversed(records):
+        for edit in (edit for edit in stored.edits if edit.before):
+            path = stored.photo_path.with_name(edit.name)
             if edit.name in versions:
                 current = versions[edit.name][0]
             else:
                 current = path.read_bytes() if path.is_file() else b""
-            if (old := entry.earlier(edit, current)) is None:
+            if (old := stored.earlier(edit, current)) is None and current:
+                with suppress(UprightError):
+                    old = restore.with_orientation_set_back(stored, edit, current)
+            if old is None:
                 raise FileRefused(
                     f"the fix left the picture in {edit.name} as it was, so its record holds no "
                     "copy, and that picture has since been replaced or moved"
@@ -119,47 +237,11 @@ def _before(records: list[Record]) -> dict[str, tuple[bytes, int | None]]:
     return versions
 
 
-def _histories(paths: Sequence[str]) -> tuple[list[_History], list[Fault], set[Path]]:
-    """Each photo once, however often it is named. Also the folders that were looked at."""
-    histories: dict[tuple[files.Identity | None, str], _History] = {}
-    faults: list[Fault] = []
-    folders, listed = set(), cache(record.paths_in)
-
-    def add(folder: Path, key: str, path: str, name: str) -> None:
-        try:
-            records = sorted(map(record.read, listed(folder).get(key, ())), key=lambda r: r.run)
-        except (UprightError, OSError) as error:
-            faults.append(Fault.of(path, error))
-        else:
-            if records:
-                histories.setdefault((files.identity(folder), key), _History(path, name, records))
-
-    for path in paths:
-        given = Path(path)
-        if not os.path.isdir(path):  # noqa: PTH112
-            places = {given.parent.resolve() / given.name, Path(os.path.realpath(path))}
-            for place in places:
-                folders.add(place.parent)
-                add(place.parent, record.key(place.name), path, given.name)
-            if not given.exists() and not any(map(record.paths_of, places)):
-                faults.append(Fault(path, "not_found", "No such file or directory"))
-            continue
-        for listing in search.walk(path):
-            folder = Path(listing.folder)
-            folders.add(folder)
-            if listing.error:
-                faults.append(Fault.of(listing.folder, listing.error))
-                continue
-            within = search.place_of(listing.folder, path, several=len(paths) > 1)
-            for name, key in _names(listed(folder), listing):
-                add(folder, key, str(folder / name), within + name)
-    return list(histories.values()), faults, folders
-
-
 def _names(records: dict[str, list[Path]], listing: search.Listing) -> list[tuple[str, str]]:
     """The name and key of each photo that has records, whether or not it is still there."""
     names = {record.key(file.name): file.name for file in listing.files if records}
     for key in records.keys() - names.keys():
-        with suppress(UprightError, OSError):
-            names[key] = record.read(records[key][0]).name
+        for path in records[key]:
+            with suppress(UprightError, OSError):
+                names[key] = record.read(path).name
     return sorted((names.get(key, record.FOLDER), key) for key in records)

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from PIL import Image
 
-from upright.analysis.analyzer import Analyzer
 from upright.api.preview import preview
 from upright.api.review.bounds import Bounds
 from upright.api.review.items import Item, Trouble
 from upright.errors import FileRefused, UprightError
 from upright.library import choices, files
+from upright.library.decision import Decision
+from upright.library.memory import Memory, recall
+from upright.library.original import Original
+from upright.library.plan import Planner, pages_of
 from upright.library.search import PhotoFile
-from upright.library.standing import ReviewState, standing
-from upright.options import FixOptions
-from upright.photo.decode import open_photo
-from upright.photo.source import DEFAULT_LIMITS, read_bytes
+from upright.photo.orientation import Orientation
+from upright.photo.source import Limits
 from upright.result import Degrees
 
 _MAY_HAVE_PAGES = (".tif", ".tiff", ".pdf")
@@ -30,11 +31,11 @@ class File:
     photo is compressed again at most once.
     """
 
-    def __init__(self, entry: PhotoFile, bounds: Bounds) -> None:
+    def __init__(self, entry: PhotoFile, bounds: Bounds, planner: Planner, limits: Limits) -> None:
         self.entry = entry
         self.items: list[Item] = []
-        self.past = ReviewState()
-        self._bounds = bounds
+        self._past = Memory()
+        self._bounds, self._planner, self._limits = bounds, planner, limits
         self._written: list[Degrees | None] | None = None
         """The choice for each page, if this review has one on disk."""
         self._caution = ""
@@ -42,52 +43,58 @@ class File:
         self._lock = threading.Lock()
 
     @property
-    def changed(self) -> bool:
-        return self._written is not None
+    def was_settled(self) -> bool:
+        return self._past.page(0).by == "person"
 
     def recall(self) -> None:
         """Fill `items` from the journal, if the photo was settled or turned in an earlier run."""
-        self.past = past = standing(self.entry)
-        name = self.entry.name
-        if (past.settled or past.changed_by_fix) and self._has_pages():
-            return  # Some of them may be doubtful still.
-        if past.settled:
-            note = f"Turned {past.turned_by_person}° earlier." if past.turned_by_person else ""
+        original, name = self._open(), self.entry.name
+        self._past = recall(original, self._planner.run, verify=False)
+        page = self._past.page(0)
+        if page.by == "nobody" or _has_pages(original):
+            return  # Some of its pages may be doubtful still.
+        if page.by == "person":
+            degrees = 90 * page.total.quarters
+            note = f"Turned {degrees}° earlier." if degrees else ""
             self.items = [Item(name=name, standing="upright", choice=0, note=note)]
-        elif past.changed_by_fix:
+        elif page.decision == Decision(by="verdict"):
             self.items = [Item(name=name, standing="turned")]
 
-    def judge(self, analyzer: Analyzer) -> None:
-        photo = open_photo(self._read())
-        result = analyzer.analyze(photo, FixOptions())
-        pages = result.pages or [result]
+    def judge(self) -> None:
+        original = self._open()
+        result, plan = self._planner.plan(original)
+        pages, self._past = pages_of(result), plan.memory
         self.items = [
             Item.judged(self.entry.name, page, number, len(pages))
             for number, page in enumerate(pages, 1)
         ]
+        for index, item in enumerate(self.items):
+            if self._past.page(index).decision == Decision(by="verdict"):
+                item.standing = "turned"
+            elif plan.held:
+                item.standing = "upright"
         self._show_choices()
-        self._caution = self.items[0].note = _SIGNED if photo.has_credentials else ""
+        is_signed = original.examined is not None and original.examined.has_credentials
+        self._caution = _sentences([plan.held]) if plan.held else _SIGNED if is_signed else ""
+        self.items[0].note = self._caution
 
     def picture(self, item: Item, side: int) -> bytes:
         with self._lock:
-            data, turn = self._read(), self._written and self._written[item.page - 1]
-        jpeg = preview(open_photo(data).page(item.page - 1), side)
+            photo, turn = self._open().photo, self._written and self._written[item.page - 1]
+        jpeg = preview(photo.page(item.page - 1), side)
         if not turn:
             return jpeg
         as_it_was = io.BytesIO()
         Image.open(io.BytesIO(jpeg)).rotate(turn, expand=True).save(as_it_was, "JPEG", quality=90)
         return as_it_was.getvalue()
 
-    def choose(self, item: Item, turn: Degrees | None, run: int) -> None:
+    def choose(self, item: Item, turn: Degrees | None) -> None:
         """None takes the choice back. Afterwards the items say what is on disk, and what failed."""
         with self._lock:
             wanted = [turn if other is item else other.choice for other in self.items]
             try:
                 if turn != item.choice:
-                    self._require_as_seen()
-                    self._take_back()
-                    if wanted != self._earlier_choices():
-                        item.note = self._write(wanted, run)
+                    item.note = self._write(wanted)
                 item.problem = None
             except (UprightError, OSError) as error:
                 item.problem = Trouble.of(self.entry.path, error)
@@ -99,32 +106,27 @@ class File:
 
     def _earlier_choices(self) -> list[Degrees | None]:
         """A page that was settled before this review is right as it stands."""
-        pages = range(len(self.items))
-        settled = (self.past.settled_pages or pages) if self.past.settled else ()
-        return [0 if page in settled else None for page in pages]
+        pages = map(self._past.page, range(len(self.items)))
+        return [0 if page.by == "person" else None for page in pages]
 
-    def _has_pages(self) -> bool:
-        may_have = self.entry.name.lower().endswith(_MAY_HAVE_PAGES)
-        return may_have and open_photo(self._read()).page_count > 1
-
-    def _take_back(self) -> None:
-        if self._written:
-            if not choices.take_back(self.entry):
-                raise _changed_meanwhile()
-            self._written, self._stamp = None, self._present_stamp()
-            for item in self.items:
-                item.note = self._caution
-
-    def _write(self, wanted: list[Degrees | None], run: int) -> str:
+    def _write(self, wanted: list[Degrees | None]) -> str:
         """Returns what the user should know."""
-        done = choices.choose(self.entry, wanted, run)
-        self._written, self._stamp = wanted, self._present_stamp()
-        notes = ["compressed again"] * (done.method == "reencoded") + list(done.notes)
-        return " ".join(f"{note[0].upper()}{note[1:]}." for note in notes)
+        changes = [
+            None if degrees is None or degrees == earlier else Orientation.clockwise(degrees)
+            for degrees, earlier in zip(wanted, self._earlier_choices(), strict=True)
+        ]
+        planner = self._planner
+        done = choices.choose(
+            self._open(), changes, planner.run, planner.options.mode, overwrite=planner.overwrite
+        )
+        self._written, self._stamp = wanted if any(changes) else None, self._present_stamp()
+        if not self._written:
+            return self._caution
+        return _sentences(["compressed again"] * (done.method == "reencoded") + list(done.notes))
 
-    def _read(self) -> bytes:
+    def _open(self) -> Original:
         self._require_as_seen()
-        return read_bytes(self.entry.path, DEFAULT_LIMITS)
+        return Original.at(self.entry, self._limits)
 
     def _require_as_seen(self) -> None:
         self._bounds.require(self.entry)
@@ -136,6 +138,14 @@ class File:
     def _present_stamp(self) -> tuple[int, int, int]:
         status = files.regular_status(Path(self.entry.path))
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _has_pages(original: Original) -> bool:
+    return original.entry.name.lower().endswith(_MAY_HAVE_PAGES) and original.photo.page_count > 1
+
+
+def _sentences(notes: list[str]) -> str:
+    return " ".join(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in notes)
 
 
 def _changed_meanwhile() -> FileRefused:

@@ -1,17 +1,20 @@
 """One review: finds and judges the photos in the background, and takes the choices."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import cv2
 
-from upright.analysis.analyzer import Analyzer
 from upright.api.review.bounds import Bounds
 from upright.api.review.file import File
 from upright.api.review.items import Feed, Item, Trouble
-from upright.library import journal, search
+from upright.library import search
+from upright.library.decision import RunId
+from upright.library.judge import Judge
+from upright.library.plan import Planner
+from upright.options import FixOptions
 from upright.result import Degrees
 
 _MOST_THREADS = 4
@@ -19,11 +22,20 @@ _MOST_THREADS = 4
 
 
 class Session:
-    def __init__(self, paths: Sequence[str], analyzer: Analyzer) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        judge: Judge,
+        extensions: Collection[str] = search.PHOTO_EXTENSIONS,
+        *,
+        overwrite: bool = False,
+    ) -> None:
         self.feed = Feed()
-        self._paths, self._analyzer = paths, analyzer
+        self._paths, self._extensions, self._limits = paths, extensions, judge.analyzer.limits
         self._bounds = Bounds(paths)
-        self._run = journal.new_run()
+        self.run = RunId.start("review")
+        assert isinstance(judge.options, FixOptions)
+        self._planner = Planner(judge, judge.options, self.run, overwrite)
         self._items: list[tuple[File, Item]] = []
         """An item's `id` is its place here: the page never names a path."""
         self._listing = threading.Lock()
@@ -44,17 +56,13 @@ class Session:
     def __contains__(self, id: int) -> bool:
         return 0 <= id < len(self._items) and self._items[id][1].standing != "failed"
 
-    @property
-    def files_changed(self) -> int:
-        return len({file for file, _ in self._items if file.changed})
-
     def picture(self, id: int, side: int) -> bytes:
         file, item = self._items[id]
         return file.picture(item, side)
 
     def choose(self, id: int, turn: Degrees | None) -> Item:
         file, item = self._items[id]
-        file.choose(item, turn, self._run)
+        file.choose(item, turn)
         self.feed.post(*file.items)
         return item
 
@@ -62,14 +70,14 @@ class Session:
         """Judging starts where the last review ended: after the last photo that is settled."""
         earlier: list[File] = []
         later: list[File] = []
-        for entry in search.photos(self._paths):
+        for entry in search.photos(self._paths, self._extensions):
             if self._stopped:
                 return
             self.feed.post(waiting=1)
-            file = File(entry, self._bounds)
+            file = File(entry, self._bounds, self._planner, self._limits)
             if not self._list(file, file.recall):
                 later.append(file)
-            if file.past.settled:
+            if file.was_settled:
                 earlier += later
                 later = []
         for file in later + earlier:
@@ -77,7 +85,7 @@ class Session:
         self.feed.post(waiting=-1)
 
     def _judge(self, file: File) -> None:
-        self._list(file, lambda: file.judge(self._analyzer))
+        self._list(file, file.judge)
 
     def _list(self, file: File, learn: Callable[[], None]) -> bool:
         """Tell the page of the file, if `learn` gives it items or fails."""

@@ -1,0 +1,194 @@
+"""Looks up what was decided earlier about each page of a photo.
+
+A decision belongs to the picture and not to its file. It is found by the file's name, size and
+time where those still fit, and otherwise by the fingerprint of each page, also among the records
+of photos that have lost their names. A picture that lies otherwise than we left it was turned by
+a person.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from upright.errors import FileRefused, UprightError
+from upright.library import fingerprint, record
+from upright.library.decision import AS_IT_IS, RunId
+from upright.library.faults import explain
+from upright.library.original import Original
+from upright.library.record import PageRecord, Record
+from upright.library.search import PhotoFile
+from upright.photo.orientation import Orientation
+from upright.photo.source import Limits
+
+_NO_DECISION = PageRecord()
+
+
+@dataclass(frozen=True)
+class Memory:
+    record: Record | None = None
+    """The latest record about this picture."""
+    pages: Mapping[int, PageRecord] = field(default_factory=dict)
+    """By their place in the file as it is now."""
+    record_count: int = 0
+    """Under the photo's name. A change is refused if another run has added one meanwhile."""
+    unreadable: str | None = None
+    """Why the latest record, which may hold a person's choice, cannot be read."""
+
+    def page(self, index: int) -> PageRecord:
+        return self.pages.get(index, self.record.other_pages if self.record else _NO_DECISION)
+
+
+def recall(
+    original: Original, run: RunId, *, verify: bool = True, without: Record | None = None
+) -> Memory:
+    """The photo is read only if its folder has records that may concern it.
+
+    Without `verify` it is read only if a person's choice is at stake: an unchanged size and time
+    are believed, and no other photo's records are searched. `without` is a record to pass over.
+    """
+    entry = original.entry
+    places = [os.path.realpath(entry.path), entry.path] if entry.is_link else [entry.path]
+    places = [p for p in places if not entry.is_stdin and record.has_journal(os.path.dirname(p))]  # noqa: PTH120
+    count = 0
+    for place in map(Path, places):
+        paths = record.paths_of(place)
+        count = count or len(paths)
+        try:
+            earlier = [path for path in paths if not without or path != without.path]
+            latest = _latest(earlier, record.undone_path_of(place), original)
+        except (FileRefused, OSError) as error:
+            return Memory(record_count=count, unreadable=explain(error))
+        if latest is None:
+            continue
+        if not verify and latest.has_stamp(original.as_read):
+            return Memory(latest, latest.pages, count)
+        if (verify or _has_choice(latest)) and (pages := pages_in(original, latest)) is not None:
+            return Memory(latest, pages, count)
+    if verify and places:
+        found = [
+            Memory(stray, pages, count)
+            for stray in _strays(Path(places[0]).parent, run)
+            if (pages := pages_in(original, stray)) and _has_lost_its_photo(stray, original)
+        ]
+        if found:
+            return max(reversed(found), key=lambda memory: len(memory.pages))
+    return Memory(record_count=count)
+
+
+def is_settled(path: Path, limits: Limits, run: RunId) -> bool:
+    """Whether a person has decided about the file that is there, if there is one."""
+    with suppress(UprightError, OSError):
+        original = Original.at(PhotoFile(str(path), path.name), limits)
+        pages = recall(original, run, verify=False).pages
+        return any(page.by == "person" for page in pages.values())
+    return False
+
+
+def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | None:
+    """The pages of a record that the photo shows, as they lie now. None for another picture."""
+    if stored.content == original.content:
+        return stored.pages
+    if stored.format < record.FORMAT:
+        return _older_pages_in(original, stored)
+    count, unclaimed = original.photo.page_count, dict(stored.pages)
+    pages: dict[int, PageRecord] = {}
+
+    def claim(pairs: Iterable[tuple[int, Iterable[int]]], *, may_be_turned: bool) -> None:
+        for index, candidates in pairs:
+            for earlier in () if index in pages else filter(unclaimed.__contains__, candidates):
+                page = unclaimed[earlier]
+                change = fingerprint.change_between(page.fingerprint, original.fingerprint(index))
+                if change == AS_IT_IS or (change and may_be_turned):
+                    pages[index] = _lying(unclaimed.pop(earlier), change or AS_IT_IS)
+                    break
+
+    # Each record goes to one page, the most similar first, since a document may repeat a page.
+    if count == stored.page_count:
+        claim(((index, [index]) for index in range(count)), may_be_turned=True)
+    for may_be_turned in (False, True):
+        claim(((index, list(unclaimed)) for index in range(count)), may_be_turned=may_be_turned)
+    return pages or None
+
+
+def _lying(page: PageRecord, change: Orientation) -> PageRecord:
+    """The record of a page that has undergone `change` in another program."""
+    if change == AS_IT_IS:
+        return page
+    present = page.fingerprint and fingerprint.oriented(page.fingerprint, change)
+    return PageRecord("person", None, present, total=page.total.then(change))
+
+
+def _older_pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | None:
+    """Formats 1 and 2 can recognise the first page at most, and the others go with it."""
+    first, edit = stored.pages[0], stored.photo_edit
+    known = first.fingerprint
+    if not known and edit and original.entry.path.endswith(stored.name):
+        if edit.before == original.content:
+            return dict.fromkeys(range(original.photo.page_count), PageRecord("person"))
+        with suppress(UprightError, OSError):
+            if old := stored.earlier(edit, original.data):
+                known = fingerprint.oriented(original.holding(old).fingerprint(0), first.change)
+    if not known:
+        return None
+    change = fingerprint.change_between(known, original.fingerprint(0, fingerprint.side_of(known)))
+    return {**stored.pages, 0: _lying(first, change)} if change else None
+
+
+def _has_choice(stored: Record) -> bool:
+    return any(page.by == "person" for page in stored.pages.values())
+
+
+def _latest(paths: Sequence[Path], undone: Path, original: Original | None) -> Record | None:
+    """The last record whose change was made, or else `undo`'s note if that came later."""
+    candidates = []
+    for path in reversed(paths):
+        with suppress(FileNotFoundError):  # An `undo` is removing it.
+            if not _was_interrupted(stored := record.read(path), original):
+                candidates.append(stored)
+                break
+    if os.path.lexists(undone):
+        candidates.append(record.read(undone))
+    return max(candidates, key=lambda stored: stored.time_ns, default=None)
+
+
+def _was_interrupted(stored: Record, original: Original | None) -> bool:
+    if original is None or (edit := stored.photo_edit) is None:
+        return False
+    if stored.format == 2:
+        return edit.mtime == original.as_read.st_mtime_ns and edit.before == original.content
+    return stored.never_reached(original.as_read)
+
+
+def latest_in(folder: Path) -> Iterable[Record]:
+    """The latest record under each name in `folder`, where it can be read."""
+    for key, paths in record.paths_in(folder).items():
+        with suppress(FileRefused, OSError):
+            if latest := _latest(paths, folder / record.FOLDER / f"{key}.{record.UNDONE}", None):
+                yield latest
+
+
+@lru_cache(maxsize=4)
+def _strays(folder: Path, run: RunId) -> list[Record]:
+    """The records whose photos were renamed, edited or removed, oldest first. Read once a run."""
+
+    def is_stray(stored: Record) -> bool:
+        try:
+            return stored.run != run and not stored.has_stamp(stored.photo_path.stat())
+        except OSError:
+            return True
+
+    return sorted(filter(is_stray, latest_in(folder)), key=lambda stored: stored.time_ns)
+
+
+def _has_lost_its_photo(stray: Record, original: Original) -> bool:
+    """Otherwise `original` is a second copy of the picture, about which nothing was decided."""
+    if not stray.path.exists():
+        return False
+    try:
+        owner = Original.at(PhotoFile(str(stray.photo_path), stray.name), original.limits)
+        return not (stray.photo_path.is_file() and pages_in(owner, stray))
+    except (UprightError, OSError):
+        return True

@@ -1,0 +1,3 @@
+from tests.cli.conftest import cli, jpegs, put
+
+__all__ = ["cli", "jpegs", "put"]
