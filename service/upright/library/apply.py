@@ -53,6 +53,7 @@ class Correction:
             size_before=len(plan.original.data),
             size_after=len(corrected.data),
             dropped=corrected.dropped,
+            remarks=corrected.notices,
         )
 
     @property
