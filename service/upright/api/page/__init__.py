@@ -32,14 +32,22 @@ def add_page(app: FastAPI, source: Literal["uploads", "folder"] = "uploads") -> 
         },
     }
     template = Template((_STATIC / "index.html").read_text("utf-8"))
-    html = template.substitute(source=source, setup=json.dumps(setup))
-    files = StaticFiles(directory=_STATIC)
+    add_index(app, template.substitute(source=source, setup=json.dumps(setup)))
+    add_static(app)
+
+
+def add_index(app: FastAPI, html: str) -> None:
+    """Serve `html` at the root, with a policy that lets it load nothing from elsewhere."""
 
     @app.get("/", include_in_schema=False)
-    async def page() -> Response:
+    async def index() -> Response:
         return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY, **_REVALIDATE})
 
-    @app.get("/page/{name}", include_in_schema=False)
+
+def add_static(app: FastAPI, prefix: str = "page", directory: Path = _STATIC) -> None:
+    files = StaticFiles(directory=directory)
+
+    @app.get(f"/{prefix}/{{name}}", include_in_schema=False)
     async def file(name: str, request: Request) -> Response:
         response = await files.get_response(name, request.scope)
         response.headers.update(_REVALIDATE)

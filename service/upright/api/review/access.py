@@ -14,7 +14,7 @@ _PRIVATE = {
     b"x-content-type-options": b"nosniff",
     b"cross-origin-resource-policy": b"same-origin",
 }
-_REFUSAL = "Open the link that `upright review` printed. Each run has its own."
+_REFUSAL = "Open the link that `upright` printed. Each run has its own."
 
 
 class Access:

@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-import uvicorn
 from fastapi import Body, Depends, FastAPI, HTTPException, Query, Response
-from starlette.types import ASGIApp
 
 from upright.api.page import add_page
+from upright.api.review import server
 from upright.api.review.access import Access
 from upright.api.review.items import Item, News, Trouble
 from upright.api.review.link import Link
@@ -15,35 +14,22 @@ from upright.errors import UprightError
 from upright.result import Degrees
 
 
-def serve(session: Session, link: Link) -> None:
-    """Until SIGINT or SIGTERM. A choice that is being written is finished first."""
-    config = uvicorn.Config(
-        create_app(session, link),
-        ws="none",
-        lifespan="off",
-        log_level="warning",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=5,
-    )
+def serve(session: Session, link: Link, *, open_browser: bool = False) -> None:
     with session.judging():
-        uvicorn.Server(config).run([link.socket])
+        server.serve(_routes(session), link, open_browser=open_browser)
 
 
-def create_app(session: Session, link: Link) -> ASGIApp:
-    app = FastAPI(
-        openapi_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-    )
+def create_app(session: Session, link: Link) -> Access:
+    return Access(_routes(session), link)
+
+
+def _routes(session: Session) -> FastAPI:
+    app = server.local_app()
     add_page(app, "folder")
 
     async def listed(id: int) -> None:
         if id not in session:
             raise HTTPException(404)
-
-    @app.get("/healthz")
-    async def health() -> None:
-        pass
 
     @app.get("/photos")
     async def photos(since: Annotated[int, Query(ge=0)] = 0) -> News:
@@ -61,4 +47,4 @@ def create_app(session: Session, link: Link) -> ASGIApp:
     def choose(id: int, turn: Annotated[Degrees | None, Body(embed=True)] = None) -> Item:
         return session.choose(id, turn)
 
-    return Access(app, link)
+    return app
