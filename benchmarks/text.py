@@ -1,6 +1,6 @@
 """Verdicts on writing at the defaults of `fix`, beside PP-LCNet and Tesseract; and their times.
 
-python -m benchmarks.text [--model FOLDER] [--only pages|kinds|pdfs|scripts|signs|speed] [--no-peers]
+python -m benchmarks.text [--model FOLDER] [--no-peers] [--only SET]
 
 Needs the packages that docs/text.md lists. The rotated pictures and the peers' answers are kept in
 the work folder.

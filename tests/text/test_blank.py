@@ -59,3 +59,10 @@ def test_white_paper_of_any_shape_is_blank_unless_it_is_tiny(long, short, tall):
     white = np.full((long, short) if tall else (short, long), 250, np.uint8)
     photo = open_photo(white)
     assert is_blank(photo) == (min(photo.pixels(200).shape) >= 32)
+
+
+def test_one_line_on_a_very_long_page_is_seen():
+    roll = np.full((18000, 900), 245, np.uint8)
+    assert is_blank(open_photo(roll), 14400)
+    roll[9000:9200] = page(lines=1, size=14)[:200, :900]
+    assert not is_blank(open_photo(roll), 14400)

@@ -11,6 +11,7 @@ from upright.model.runtime import Network
 from upright.options import FixOptions
 from upright.photo.decode import open_photo
 from upright.text.reader import Reader
+from upright.text.sections import read_in_sections
 from upright.text.strokes import StrokeMap
 
 UPRIGHT, INVERTED, NOTHING, FOREIGN = np.eye(6, dtype=np.float32)[[0, 2, 4, 5]]
@@ -119,3 +120,16 @@ def test_letters_on_one_bed_must_lie_the_same_way(analyzer, second, expected):
     bed[120:1880, 140:1380], bed[120:1880, 1520:2760] = page(), np.rot90(page(lines=12), second)
     result, seconds = analyzer.analyze_timed(bed, FixOptions())
     assert (result.rotate_clockwise, result.reason) == expected and "large" not in seconds
+
+
+@pytest.mark.parametrize("needed", range(4))
+def test_a_very_long_page_is_read_in_sections(reader, needed):
+    roll = np.vstack([page()[::2, ::2]] * 12)
+    reading = read_in_sections(reader, np.rot90(roll, needed))
+    assert reading.scores.argmax() == needed and reading.margin > 6
+
+
+def test_sections_that_disagree_leave_the_page_undecided(reader):
+    sheet = page(size=34)[:1024, :1024]
+    reading = read_in_sections(reader, np.vstack([sheet, sheet, np.rot90(sheet, 2)]))
+    assert (reading.margin, reading.abstains) == (0, "conflicting_evidence")

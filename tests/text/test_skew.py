@@ -37,3 +37,7 @@ def test_blank_paper_and_noise_have_no_skew(shape):
     assert skew_of(np.full(shape, 240, np.uint8)) is None
     if min(shape) > 100:
         assert skew_of(np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)) is None
+
+
+def test_a_very_long_page_is_measured_at_a_size_that_shows_its_lines():
+    assert skew_of(np.vstack([leaning(PAGE, 3)] * 16)) == pytest.approx(3, abs=0.15)

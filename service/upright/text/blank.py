@@ -27,9 +27,13 @@ _GAP = np.ones((5, 5), np.uint8)
 """Wider than a pencil stroke, and than the gap between two letters."""
 
 
-def is_blank(picture: Decodable) -> bool:
-    """Grain, show-through, dust, punched holes, folds and the scanner's edges do not count."""
-    return _is_like_paper(picture.pixels(_SIDES[0])) and not _has_mark(picture.pixels(_SIDES[1]))
+def is_blank(picture: Decodable, legible_side: int = 0) -> bool:
+    """Grain, show-through, dust, punched holes, folds and the scanner's edges do not count.
+
+    `legible_side` is the longer side at which a very long or large page shows its type.
+    """
+    side = max(legible_side, _SIDES[1])
+    return _is_like_paper(picture.pixels(_SIDES[0])) and not _has_mark(picture.pixels(side), side)
 
 
 def _is_like_paper(pixels: Pixels) -> bool:
@@ -46,11 +50,11 @@ def _is_like_paper(pixels: Pixels) -> bool:
     return bool(np.mean(to_grey(middle) < light - _INK) <= _MAX_DUST_SHARE)
 
 
-def _has_mark(pixels: Pixels) -> bool:
+def _has_mark(pixels: Pixels, long_side: int) -> bool:
     grey = to_grey(pixels)
-    scale = min(1, _SIDES[1] / max(grey.shape))
+    scale = min(1, long_side / max(grey.shape))
     grey = resize(grey, *(max(_SAMPLES, round(side * scale)) for side in grey.shape[::-1]))
-    length = max(grey.shape)
+    length = min(max(grey.shape), _SIDES[1])
     rim, margin = (min(round(share * length), min(grey.shape) // 4) for share in (_EDGE, _MARGIN))
     grey = grey[rim:-rim, rim:-rim]
     marks, last = cv2.dilate(_marked_pixels(grey), _GAP), np.array(grey.shape[::-1]) - 1

@@ -44,6 +44,11 @@ class Reading(NamedTuple):
     Writing that runs two ways is conflicting evidence. An unknown script, or music, is weak.
     """
 
+    @property
+    def margin(self) -> float:
+        """The lead of the best rotation over the next."""
+        return -float(np.sort(self.scores)[-2])
+
 
 class Reader:
     """Reads the direction of writing with the text network. Thread-safe."""

@@ -14,13 +14,11 @@ from upright.jit import kernel
 from upright.photo.resample import halve, to_grey
 from upright.text.strokes import Decodable
 
-_SIDE = 640
-"""The picture is measured with a longer side from this to twice this."""
+_SIDE, _MIN_WIDTH = 640, 256
+"""The picture is halved for as long as its longer and shorter sides stay at least this long."""
 _STRIP = 8
 _GRAIN, _FULL_CONTRAST = 6, 80
-"""In grey levels. Steps below the first are ignored, and those above the second count the same."""
-_EDGE_SLOPE = 0.6
-"""An edge that is flatter than this is no stem."""
+"""In grey levels. Steps below the first are ignored, and contrast is capped at the second."""
 _COARSE_DEGREES = np.arange(-20, 20.1, 0.5)
 _FINE_DEGREES = np.arange(-0.8, 0.81, 0.1)
 _MIN_PEAK = 1.8
@@ -32,12 +30,14 @@ def measure_skew(picture: Decodable) -> float | None:
 
     A quarter turn does not change the lean, so the picture may lie any way up.
     """
-    grey = to_grey(picture.pixels(_SIDE))
-    while max(grey.shape) >= 2 * _SIDE and min(grey.shape) >= 2:
+    shorter, longer = sorted(picture.pixels(_SIDE).shape[:2])
+    side = max(_SIDE, _MIN_WIDTH * longer // shorter)
+    grey = to_grey(picture.pixels(side))
+    while max(grey.shape) >= 2 * side and min(grey.shape) >= 2:
         grey = halve(grey)
     if min(grey.shape) < 4 * _STRIP:
         return None
-    small = halve(grey) if max(grey.shape) >= _SIDE else grey
+    small = halve(grey) if max(grey.shape) >= side else grey
     coarse = [_sharpness(_strips(small, sideways), _COARSE_DEGREES) for sideways in (False, True)]
     peaks = np.array([each / (np.median(each) + 1) for each in coarse])
     # A table's cells line up along diagonals too, but only its true angle peaks on both axes.
@@ -51,19 +51,34 @@ def measure_skew(picture: Decodable) -> float | None:
 
 
 def _strips(grey: Pixels, sideways: bool) -> Floats:
-    """A row for each strip: how its share of letter stems changes from one pixel row to the next.
-
-    Stems are steps along a line of writing. Ruled lines and the edges of the paper have none.
-    """
     if sideways:
         grey = cast(Pixels, cv2.rotate(grey, cv2.ROTATE_90_CLOCKWISE))
-    along, across = (cv2.convertScaleAbs(each, alpha=1 / 4) for each in cv2.spatialGradient(grey))
-    steps = cv2.addWeighted(along, 1, across, -_EDGE_SLOPE, -_GRAIN)
-    stems = cv2.threshold(steps, _FULL_CONTRAST, 0, cv2.THRESH_TRUNC)[1]
-    count = stems.shape[1] // _STRIP
-    whole = stems[:, : count * _STRIP].reshape(-1, _STRIP).astype(np.float32)
-    strips = (whole @ np.ones(_STRIP, np.float32)).reshape(-1, count).T.copy()
-    return cast(Floats, cv2.Sobel(strips, cv2.CV_32F, 1, 0, ksize=1))
+    return _stem_changes(np.require(grey, requirements=["C", "W"]))
+
+
+@kernel
+def _stem_changes(grey: Pixels) -> Floats:
+    """A row for each strip: how the amount of letter stems changes from one pixel row to the next.
+
+    Stems are steep edges. Ruled lines and the edges of the paper, along the writing, have none.
+    """
+    height, count = grey.shape[0] - 2, (grey.shape[1] - 2) // _STRIP
+    sums, stems = np.zeros((count, height), np.float32), np.empty(count * _STRIP, np.int32)
+    for y in range(height):
+        above, row, below = grey[y], grey[y + 1], grey[y + 2]
+        for x in range(len(stems)):  # Sobel's gradient, which is 4 times a step's height.
+            falling, rising = np.int32(below[x + 2]) - above[x], np.int32(above[x + 2]) - below[x]
+            along = falling + rising + 2 * (np.int32(row[x + 2]) - row[x])
+            across = falling - rising + 2 * (np.int32(below[x + 1]) - above[x + 1])
+            step = (abs(along) - abs(across) * 5 // 8) // 4
+            stems[x] = min(max(step - _GRAIN, 0), _FULL_CONTRAST)
+        for strip in range(count):
+            total = 0
+            for x in range(_STRIP):
+                total += stems[strip * _STRIP + x]
+            sums[strip, y] = total
+    changes: Floats = sums[:, 2:] - sums[:, :-2]
+    return changes
 
 
 @kernel
