@@ -81,6 +81,7 @@ def ordinary_files() -> dict[str, bytes]:
         "200 MP JPEG": enlarged(16320, 12240, "JPEG"),
         "TIFF of 5 A4 pages": several(page, [page] * 4, "TIFF", compression="jpeg"),
         "PDF of 5 A4 pages": several(page, [page] * 4, "PDF", resolution=300),
+        "PDF with a 70 MP picture": enlarged(7000, 10000, "PDF", resolution=850),
         "WEBP of 60 frames": several(frames[0], frames[1:], "WEBP"),
     }
 
