@@ -8,6 +8,7 @@ python -m benchmarks.formats --pdf FOLDER # 1,000 pages taken from the PDFs in a
 import argparse
 import io
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -103,7 +104,7 @@ def time_cut_out(rounds: int) -> None:
 
 def time_pdf(folder: Path, count: int = 1000) -> None:
     """The CPU time, child processes included, to analyse and to rotate born-digital pages."""
-    with pikepdf.new() as joined, ExitStack() as stack:
+    with pikepdf.new() as joined, ExitStack() as stack, warnings.catch_warnings(action="ignore"):
         pages = []
         for path in sorted(folder.glob("*.pdf")):
             with suppress(pikepdf.PdfError, pikepdf.PasswordError):

@@ -92,6 +92,7 @@ def test_pixels_that_are_right_as_stored_are_not_compressed_again():
         encode(PICTURE, exif=exif_block(1)),
         "tag",
         (),
+        (),
     )
 
 
