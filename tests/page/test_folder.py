@@ -1,9 +1,19 @@
 """The page under `upright review`."""
 
 import pytest
+from PIL import ImageOps
 from playwright.sync_api import expect
 
-from tests.page.using import doubtful, in_view, look, reviewing, rotation_of, summary, upright
+from tests.page.using import (
+    doubtful,
+    in_view,
+    look,
+    reviewing,
+    rotation_of,
+    shown,
+    summary,
+    upright,
+)
 
 
 @pytest.fixture
@@ -23,7 +33,7 @@ def saved(page):
 
 def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
     (box / "portrait.jpg").write_bytes(photo)
-    upright("fix", "--in-place", box)
+    upright("fix", "--in-place", "--jobs=1", box)
     before, chosen = contents(box), {}
     with reviewing(box) as review:
         tab.goto(review.url)
@@ -40,7 +50,7 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
 
         tab.keyboard.press("Escape")
         tab.get_by_role("button", name="Turned 1").click()
-        expect(tab.locator(".outcome")).to_contain_text("by upright fix")
+        expect(tab.locator(".outcome")).to_have_text("Turned 180° by upright fix")
         tab.get_by_label("Turn right").dblclick()  # The person knows better than the model.
         expect(tab.locator(".outcome")).to_have_text("Turned 180° by you")
         saved(tab)
@@ -51,7 +61,7 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
 
     first = contents(box)
     assert rotation_of(first["portrait.jpg"], photo) == 0
-    upright("fix", "--in-place", box)
+    upright("fix", "--in-place", "--jobs=1", box)
     assert contents(box) == first
 
     with reviewing(box) as review:
@@ -66,7 +76,7 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
         tab.reload()
         expect(tab.locator("#end-title")).to_have_text("Nothing to check")
     for expected in (first, before):
-        assert upright("undo", box).returncode == 0
+        upright("undo", box)
         assert contents(box) == expected
 
 
@@ -87,4 +97,44 @@ def test_undo_key_restores_the_file_and_a_choice_that_fails_is_told(tab, box):
         tab.get_by_label("Choose 90°").click()
         expect(tab.locator("#notice.error")).to_contain_text(f"{name} is read-only")
         summary(tab, "4 photos: 4 to check, 1 with a problem")
+        expect(tab.locator(".saved:visible")).to_have_text("1 not saved")
         assert contents(box) == before
+
+        # Another choice is saved, a mirrored one, and the failure still shows.
+        degrees = look(tab, other := in_view(tab))
+        tab.keyboard.press("m")
+        on_screen = shown(tab.locator("#large .frame").screenshot())
+        tab.keyboard.press("Enter")
+        summary(tab, "4 photos: 3 to check, 1 with a problem")
+        expect(tab.locator(".saved:visible")).to_have_text("1 not saved")
+        mirrored = ImageOps.mirror(shown(before[other]).rotate(-degrees, expand=True))
+        assert rotation_of(contents(box)[other], mirrored) == rotation_of(on_screen, mirrored) == 0
+
+
+def test_page_follows_another_tab_and_another_terminal(tab, tmp_path, photo):
+    for name, data in (*doubtful(1), ("portrait.jpg", photo)):
+        (tmp_path / name).write_bytes(data)
+    before = contents(tmp_path)
+    with reviewing(tmp_path) as review:
+        second = tab.context.new_page()
+        for each in (tab, second):
+            each.goto(review.url)
+            summary(each, "2 photos: 1 to check, 1 to turn")
+        degrees = (look(tab, "0.jpg") + 90) % 360
+        tab.get_by_label(f"Choose {degrees}°").click()
+        saved(tab)
+        expect(second.locator("#notice")).to_contain_text("Changed in another tab")
+        expect(second.locator("#large .frame")).to_have_attribute("data-degrees", str(degrees))
+        second.close()
+
+        upright("fix", "--in-place", "--jobs=1", tmp_path)
+        summary(tab, "2 photos: all the right way up")
+        for _ in ("fix", "review"):
+            upright("undo", tmp_path)
+        summary(tab, "2 photos: 1 to check, 1 to turn")
+        expect(tab.locator("#name")).to_have_text("0.jpg")
+        expect(tab.locator("#viewer .saved")).to_be_empty()
+        expect(tab.locator("#viewer .undo")).to_be_disabled()
+        review.terminate()
+        assert "undo" not in review.stderr.read()
+    assert contents(tmp_path) == before

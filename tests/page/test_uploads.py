@@ -13,6 +13,7 @@ from starlette.testclient import TestClient
 
 from tests.api.harness import eventually
 from tests.page.using import (
+    XMP_HALF_TURN,
     difference,
     download_all,
     downloaded,
@@ -29,11 +30,6 @@ from tests.photo.test_dropped import signed
 from tests.support import UVICORN, encode, running_server, turned
 from upright.api.page import add_page
 from upright.options import FixOptions, Options
-
-XMP_HALF_TURN = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
-<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-<rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="3"/>
-</rdf:RDF></x:xmpmeta>"""
 
 
 def tagged(orientation):

@@ -1,16 +1,24 @@
 """Test pictures, and helpers that act on the page as a user does."""
 
 import io
+import os
 import subprocess
 import zipfile
 from contextlib import contextmanager
 from sys import executable
+from unittest import mock
 
 import numpy as np
 from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 from tests.support import encode
+from upright.cli import main
+
+XMP_HALF_TURN = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="3"/>
+</rdf:RDF></x:xmpmeta>"""
 
 
 def noise(seed=0, format="JPEG", **save_options):
@@ -43,9 +51,6 @@ def rotation_of(data, original):
     gaps = {d: difference(after, picture.rotate(-d, expand=True)) for d in (0, 90, 180, 270)}
     assert min(gaps.values()) < 4
     return min(gaps, key=gaps.get)
-
-
-turn_of = rotation_of
 
 
 def pick(page, *files):
@@ -94,8 +99,9 @@ def download_all(page):
 
 
 def upright(*arguments):
-    command = [executable, "-m", "upright", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=180)
+    """Run a command in this process, as if in another terminal. It must succeed."""
+    with mock.patch.dict(os.environ):
+        assert main(list(map(str, arguments))) == 0
 
 
 @contextmanager

@@ -1,9 +1,5 @@
 """`upright review`: opens the page on the user's own photos, until Ctrl-C."""
 
-import signal
-import threading
-import webbrowser
-from contextlib import suppress
 from pathlib import Path
 
 from upright.api.review.link import Link
@@ -16,7 +12,8 @@ def review(request: Review) -> int:
     link = Link()
     print(link.url, flush=True)
 
-    from upright.api.review.app import serve
+    from upright.api.review.app import create_app
+    from upright.api.review.server import serve
     from upright.api.review.session import Session
     from upright.cli.preparation import judge_for
     from upright.cli.summary import command_line, counted
@@ -26,11 +23,8 @@ def review(request: Review) -> int:
     say("Each choice is written to its file at once. Press Ctrl-C here when you have finished.")
     judge = judge_for(request)
     session = Session(request.paths, judge, request.extensions, overwrite=request.overwrite)
-    if request.open_browser:  # With some browsers the call lasts until they close.
-        threading.Thread(target=webbrowser.open, args=(link.ticket_url,), daemon=True).start()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):  # Uvicorn raises the signal again once it has drained.
-        serve(session, link)
+    with session.judging():
+        serve(create_app(session), link, open_browser=request.open_browser)
     judge.cache.close()
     history = History(request.paths)  # Another terminal may have undone some, or added runs.
     if count := history.changed_by(session.run):

@@ -1,152 +1,277 @@
 """One of the user's files, from when it is judged until the review ends."""
 
-import io
+import os
 import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from PIL import Image
-
-from upright.api.preview import preview
 from upright.api.review.bounds import Bounds
-from upright.api.review.items import Item, Trouble
-from upright.errors import FileRefused, UprightError
-from upright.library import choices, files
-from upright.library.decision import Decision
-from upright.library.memory import Memory, recall
+from upright.api.review.items import (
+    ChoiceRequest,
+    Estimate,
+    Feed,
+    Item,
+    PageOrientation,
+    ReviewState,
+    Trouble,
+    printable,
+)
+from upright.errors import FileRefused
+from upright.library import choices, files, record
+from upright.library.decision import AS_IT_IS
+from upright.library.judge import Examined, Judge
 from upright.library.original import Original
-from upright.library.plan import Planner, pages_of
+from upright.library.plan import Plan, Planner, pages_of
+from upright.library.prior import LearnedPrior, PhotoGroup, PriorSample
 from upright.library.search import PhotoFile
-from upright.photo.orientation import Orientation
-from upright.photo.source import Limits
-from upright.result import Degrees
+from upright.photo.format import PDF
+from upright.photo.transpose import transpose_image
+from upright.publish.encode import ENCODERS
+from upright.publish.render import render
+from upright.result import Result
 
-_MAY_HAVE_PAGES = (".tif", ".tiff", ".pdf")
-_SIGNED = "A turn would invalidate its Content Credentials."
+Priors = dict[PhotoGroup, LearnedPrior]
+
+CHANGED_ELSEWHERE = "another program has changed the file meanwhile"
+_CHOSEN_ELSEWHERE = "a different choice was made in another tab meanwhile"
+_SIGNED = "Turning it would invalidate its Content Credentials."
+
+
+@dataclass(frozen=True)
+class ReviewContext:
+    """What all files of a review share."""
+
+    judge: Judge
+    planner: Planner
+    bounds: Bounds
+    feed: Feed
 
 
 class File:
-    """Its pictures and turns refer to the file as it first was, whatever is written since.
+    """Its `items` say what is on disk, and each change to them is posted to the feed.
 
-    So a choice can be sent twice without harm. A new choice starts from the original too, and a
-    photo is compressed again at most once.
+    Pictures and choices refer to the file as it was before this review wrote to it. So a choice
+    can be sent twice without harm, and a photo is compressed again at most once. If another
+    program changes the file or its records, the items are replaced by new ones with new ids.
     """
 
-    def __init__(self, entry: PhotoFile, bounds: Bounds, planner: Planner, limits: Limits) -> None:
+    def __init__(self, number: int, entry: PhotoFile, context: ReviewContext) -> None:
         self.entry = entry
+        self.target = os.path.realpath(entry.path) if entry.is_link else entry.path
+        """The file that is written, beside which its records lie."""
         self.items: list[Item] = []
-        self._past = Memory()
-        self._bounds, self._planner, self._limits = bounds, planner, limits
-        self._written: list[Degrees | None] | None = None
-        """The choice for each page, if this review has one on disk."""
+        self.sample: PriorSample | None = None
+        self._number, self._context = number, context
+        self._generation = 0
+        self._stamp: tuple[object, ...] | None = None
+        self._prior: LearnedPrior | None = None
+        self._evidence = ""
+        """As JSON, which is small. Kept until the prior is final, and for a file with a choice."""
+        self._settled_earlier: frozenset[int] = frozenset()
         self._caution = ""
-        self._stamp: tuple[int, int, int] | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
-    @property
-    def was_settled(self) -> bool:
-        return self._past.page(0).by == "person"
-
-    def recall(self) -> None:
-        """Fill `items` from the journal, if the photo was settled or turned in an earlier run."""
-        original, name = self._open(), self.entry.name
-        self._past = recall(original, self._planner.run, verify=False)
-        page = self._past.page(0)
-        if page.by == "nobody" or _has_pages(original):
-            return  # Some of its pages may be doubtful still.
-        if page.by == "person":
-            degrees = 90 * page.total.quarters
-            note = f"Turned {degrees}° earlier." if degrees else ""
-            self.items = [Item(name=name, standing="upright", choice=0, note=note)]
-        elif page.decision == Decision(by="verdict"):
-            self.items = [Item(name=name, standing="turned")]
-
-    def judge(self) -> None:
-        original = self._open()
-        result, plan = self._planner.plan(original)
-        pages, self._past = pages_of(result), plan.memory
-        self.items = [
-            Item.judged(self.entry.name, page, number, len(pages))
-            for number, page in enumerate(pages, 1)
-        ]
-        for index, item in enumerate(self.items):
-            if self._past.page(index).decision == Decision(by="verdict"):
-                item.standing = "turned"
-            elif plan.held:
-                item.standing = "upright"
-        self._show_choices()
-        is_signed = original.examined is not None and original.examined.has_credentials
-        self._caution = _sentences([plan.held]) if plan.held else _SIGNED if is_signed else ""
-        self.items[0].note = self._caution
-
-    def picture(self, item: Item, side: int) -> bytes:
+    def judge(self, priors: Priors) -> None:
+        """Judge the file for the first time, under the priors that are known so far."""
         with self._lock:
-            photo, turn = self._open().photo, self._written and self._written[item.page - 1]
-        jpeg = preview(photo.page(item.page - 1), side)
-        if not turn:
-            return jpeg
-        as_it_was = io.BytesIO()
-        Image.open(io.BytesIO(jpeg)).rotate(turn, expand=True).save(as_it_was, "JPEG", quality=90)
-        return as_it_was.getvalue()
+            self._stamp = self._present_stamp()
+            self._show(priors)
 
-    def choose(self, item: Item, turn: Degrees | None) -> None:
-        """None takes the choice back. Afterwards the items say what is on disk, and what failed."""
+    def finish(self, priors: Priors) -> None:
+        """Judge it again under its folder's final prior, unless a person has settled it."""
         with self._lock:
-            wanted = [turn if other is item else other.choice for other in self.items]
+            if any(item.choice for item in self.items):
+                return
+            if self.sample and priors.get(self.sample.group) != self._prior:
+                self.refresh()
+                if self.items:
+                    self._show(priors)
+            self._evidence = ""
+
+    def refresh(self) -> None:
+        """Replace the items, if another program has changed the file or its records."""
+        with self._lock:
+            if self._stamp in (None, stamp := self._present_stamp()):
+                return
+            self._update([replace(item, state="gone") for item in self.items])
+            self.items, self.sample, self._stamp, self._evidence = [], None, stamp, ""
+            self._generation += 1
+            if os.path.lexists(self.entry.path):
+                self._show({self._prior.group: self._prior} if self._prior else {})
+
+    def picture(self, id: str, side: int) -> bytes:
+        with self._lock:
+            self._context.bounds.require(self.entry)
+            self.refresh()
+            item = self._item(id)
+            photo = self._open().photo
+        image = render(photo.page(item.page - 1), side)
+        if item.choice and item.choice.orientation != AS_IT_IS:
+            image = transpose_image(image, item.choice.orientation.inverse())
+        return ENCODERS["jpeg"].encode(image)
+
+    def choose(self, requests: Sequence[ChoiceRequest]) -> dict[str, str]:
+        """Save choices for any of its pages in one write. Returns, by id, why any was refused."""
+        with self._lock:
+            self.refresh()
+            refusals, wanted = {}, {}
+            for request in requests:
+                try:
+                    if (present := self._item(request.id).choice) != request.choice:
+                        if present != request.replaces:
+                            raise FileRefused(_CHOSEN_ELSEWHERE)
+                        wanted[request.id] = request.choice
+                except FileRefused as error:
+                    refusals[request.id] = str(error)
             try:
-                if turn != item.choice:
-                    item.note = self._write(wanted)
-                item.problem = None
-            except (UprightError, OSError) as error:
-                item.problem = Trouble.of(self.entry.path, error)
-            self._show_choices()
+                if wanted:
+                    self._write(wanted)
+            except Exception as error:  # The page must hear of any failure to save.
+                problem = Trouble.of(self.entry.path, error)
+                refusals |= dict.fromkeys(wanted, problem.detail)
+                self._update(
+                    [replace(i, problem=problem) if i.id in wanted else i for i in self.items]
+                )
+            return refusals
 
-    def _show_choices(self) -> None:
-        for item, choice in zip(self.items, self._written or self._earlier_choices(), strict=True):
-            item.choice = choice
-
-    def _earlier_choices(self) -> list[Degrees | None]:
-        """A page that was settled before this review is right as it stands."""
-        pages = map(self._past.page, range(len(self.items)))
-        return [0 if page.by == "person" else None for page in pages]
-
-    def _write(self, wanted: list[Degrees | None]) -> str:
-        """Returns what the user should know."""
+    def _write(self, wanted: dict[str, PageOrientation | None]) -> None:
+        chosen = [wanted.get(item.id, item.choice) for item in self.items]
+        for index in self._settled_earlier:  # An earlier review's choice is not taken back.
+            chosen[index] = chosen[index] or PageOrientation()
         changes = [
-            None if degrees is None or degrees == earlier else Orientation.clockwise(degrees)
-            for degrees, earlier in zip(wanted, self._earlier_choices(), strict=True)
+            None
+            if choice is None or (index in self._settled_earlier and choice == PageOrientation())
+            else choice.orientation
+            for index, choice in enumerate(chosen)
         ]
-        planner = self._planner
+        judge, planner, original = self._context.judge, self._context.planner, self._open()
+        if self.sample:  # The record keeps the evidence, for the folder's prior in later runs.
+            self._evidence = self._evidence or judge.examine(original).model_dump_json()
+            original.examined = Examined.model_validate_json(self._evidence)
         done = choices.choose(
-            self._open(), changes, planner.run, planner.options.mode, overwrite=planner.overwrite
+            original, changes, planner.run, planner.options.mode, overwrite=planner.overwrite
         )
-        self._written, self._stamp = wanted if any(changes) else None, self._present_stamp()
-        if not self._written:
-            return self._caution
-        return _sentences(["compressed again"] * (done.method == "reencoded") + list(done.notes))
+        self._stamp = self._present_stamp()
+        notes = ["compressed again"] * (done.method == "reencoded") + list(done.notes)
+        note = _sentences(notes) if any(changes) else self._caution
+        self._update(
+            [
+                replace(item, choice=choice, problem=None, note=note) if item.id in wanted else item
+                for item, choice in zip(self.items, chosen, strict=True)
+            ]
+        )
+
+    def _show(self, priors: Priors) -> None:
+        try:
+            self._update(self._judged_items(priors))
+        except Exception as error:  # One bad file never stops the review.
+            problem = Trouble.of(self.entry.path, error)
+            name = printable(self.entry.name)
+            failed = Item(self._id(0), name, "failed", problem=problem)
+            self._update([failed, *(replace(item, state="gone") for item in self.items[1:])])
+
+    def _judged_items(self, priors: Priors) -> list[Item]:
+        judge, planner, original = self._context.judge, self._context.planner, self._open()
+        if self._evidence:
+            original.examined = Examined.model_validate_json(self._evidence)
+        elif judge.may_learn_from(self.entry):
+            self.sample = judge.sample(original, planner.run)
+        self._prior = priors.get(self.sample.group) if self.sample else None
+        result, plan = planner.plan(original, self._prior)
+        examined = judge.examine(original)
+        self._evidence = examined.model_dump_json() if self.sample else ""
+        signed = _SIGNED if examined.has_credentials else ""
+        self._caution = _sentences([plan.held]) if plan.held else signed
+
+        pages = pages_of(result)
+        items = [
+            _item(self._id(index), plan, index, page, len(pages), self._caution)
+            for index, page in enumerate(pages)
+        ]
+        # A choice of this review survives when another program only touches the file.
+        own = choices.own_change(original, planner.run) if self._generation else None
+        own_pages = {
+            index: page.change
+            for index, page in (own.pages if own else {}).items()
+            if page.run_started_ns == planner.run.started_ns
+        }
+        self._settled_earlier = frozenset(
+            index for index, item in enumerate(items) if item.choice and index not in own_pages
+        )
+        for index, change in own_pages.items():
+            items[index] = replace(items[index], choice=PageOrientation.of(change), earlier=None)
+        return items
+
+    def _update(self, items: list[Item]) -> None:
+        """Post the items that differ from the present ones."""
+        present = {item.id: item for item in self.items}
+
+        def posted(item: Item) -> Item:
+            old = present.get(item.id)
+            is_same = old is not None and replace(item, version=old.version) == old
+            return present[item.id] if is_same else self._context.feed.post(item)
+
+        self.items = list(map(posted, items))
+
+    def _id(self, page_index: int) -> str:
+        return f"{self._number}.{self._generation}.{page_index}"
+
+    def _item(self, id: str) -> Item:
+        for item in self.items:
+            if item.id == id and item.state not in ("failed", "gone"):
+                return item
+        raise FileRefused(CHANGED_ELSEWHERE)
 
     def _open(self) -> Original:
-        self._require_as_seen()
-        return Original.at(self.entry, self._limits)
+        self._context.bounds.require(self.entry)
+        files.regular_status(Path(self.entry.path))
+        return Original.at(self.entry, self._context.judge.analyzer.limits)
 
-    def _require_as_seen(self) -> None:
-        self._bounds.require(self.entry)
-        present = self._present_stamp()
-        self._stamp = self._stamp or present
-        if present != self._stamp:
-            raise _changed_meanwhile()
-
-    def _present_stamp(self) -> tuple[int, int, int]:
-        status = files.regular_status(Path(self.entry.path))
-        return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _has_pages(original: Original) -> bool:
-    return original.entry.name.lower().endswith(_MAY_HAVE_PAGES) and original.photo.page_count > 1
+    def _present_stamp(self) -> tuple[object, ...]:
+        """The identity, size and time of the photo and of its records. It reads no file."""
+        path = Path(self.target)
+        stamps = []
+        for each in (path, *record.paths_of(path), record.undone_path_of(path)):
+            with suppress(OSError):
+                status = each.stat()
+                stamps.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        return tuple(stamps)
 
 
-def _sentences(notes: list[str]) -> str:
-    return " ".join(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in notes)
+def _item(id: str, plan: Plan, index: int, result: Result, page_count: int, note: str) -> Item:
+    """A page that an earlier run settled or turned is shown as it is now, without a verdict."""
+    item = Item(
+        id,
+        printable(plan.original.entry.name),
+        "upright",
+        page=index + 1,
+        pages=page_count,
+        note=note,
+        mirrorable=result.image.format != PDF.name,
+    )
+    remembered = plan.memory.page(index)
+    earlier = PageOrientation.of(remembered.total)
+    if remembered.by == "person":
+        if remembered.pending != AS_IT_IS:
+            item = replace(item, note="Your choice is only in its sidecar, and does not show here.")
+        return replace(item, choice=PageOrientation(), earlier=earlier)
+    if remembered.by == "verdict" and remembered.pending == AS_IT_IS:
+        return replace(item, state="turned", earlier=earlier)
+    return replace(
+        item,
+        state="held" if plan.held else _state_of(result),
+        answer=Estimate(result.probabilities, result.reason),
+        priority=1 - result.probabilities["0"],
+    )
 
 
-def _changed_meanwhile() -> FileRefused:
-    return FileRefused("Another program has changed it, so it waits for the next review")
+def _state_of(result: Result) -> ReviewState:
+    if result.rotate_clockwise is None:
+        return "blank" if result.reason == "blank" else "doubtful"
+    return "proposed" if result.rotate_clockwise else "upright"
+
+
+def _sentences(notes: Sequence[str]) -> str:
+    return printable(" ".join(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in notes))

@@ -1,17 +1,24 @@
-"""What the page is told about each photo, and the feed of changes that it follows."""
+"""What the page is told about each photo, and the feed of changes that it polls."""
 
 import threading
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel
 
 from upright.library.faults import Fault
-from upright.result import Degrees, Result
+from upright.photo.orientation import Orientation
+from upright.result import DEGREES, Degrees
 
 _MOST_AT_ONCE = 1000
 
+ReviewState = Literal[
+    "doubtful", "proposed", "turned", "upright", "blank", "held", "failed", "gone"
+]
+"""An item is "gone" once another program has changed its file. New items take its place."""
 
-def _printable(text: str) -> str:
+
+def printable(text: str) -> str:
     """A file's name may hold bytes that are not text."""
     return text.encode(errors="replace").decode()
 
@@ -23,43 +30,60 @@ class Trouble(BaseModel):
     @staticmethod
     def of(path: str, error: Exception) -> "Trouble":
         fault = Fault.of(path, error)
-        return Trouble(code=fault.code, detail=_printable(fault.detail))
+        return Trouble(code=fault.code, detail=printable(fault.detail))
 
 
-class Finding(BaseModel):
+@dataclass(frozen=True, slots=True)
+class PageOrientation:
+    """An `Orientation` as the page's orientation.js writes it."""
+
+    degrees: Degrees = 0
+    mirrored: bool = False
+
+    @staticmethod
+    def of(orientation: Orientation) -> "PageOrientation":
+        return PageOrientation(DEGREES[orientation.quarters], orientation.mirrored)
+
+    @property
+    def orientation(self) -> Orientation:
+        return Orientation(self.degrees // 90, self.mirrored)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
     probabilities: dict[str, float]
     reason: str
 
 
-class Item(BaseModel, validate_assignment=True):
+@dataclass(frozen=True, slots=True)
+class Item:
     """A photo, or one page of a file. The fields are those of `Photo` in the page's album.js."""
 
-    id: int = 0
-    version: int = 0
+    id: str
     name: str
+    state: ReviewState
     page: int = 1
     pages: int = 1
-    standing: Literal["doubtful", "proposed", "turned", "upright", "failed"]
-    answer: Finding | None = None
-    choice: Degrees | None = None
+    answer: Estimate | None = None
+    choice: PageOrientation | None = None
+    earlier: PageOrientation | None = None
     problem: Trouble | None = None
     note: str = ""
-
-    _as_text = field_validator("name", "note")(_printable)
-
-    @staticmethod
-    def judged(name: str, result: Result, page: int, pages: int) -> "Item":
-        turn = result.rotate_clockwise
-        return Item(
-            name=name,
-            page=page,
-            pages=pages,
-            standing="doubtful" if turn is None else "proposed" if turn else "upright",
-            answer=Finding(probabilities=result.probabilities, reason=result.reason),
-        )
+    mirrorable: bool = False
+    priority: float = 0
+    version: int = 0
+    """Its place in the feed, by which the page tells the newer of two states."""
 
 
-class News(BaseModel):
+class ChoiceRequest(BaseModel):
+    id: str
+    choice: PageOrientation | None
+    """None takes the choice back."""
+    replaces: PageOrientation | None
+    """The choice that the page last knew of. If another tab has changed it, this one is refused."""
+
+
+class Changes(BaseModel):
     photos: list[Item]
     next: int
     """The `since` to ask with next time."""
@@ -73,20 +97,22 @@ class Feed:
 
     def __init__(self) -> None:
         self._states: list[Item] = []
-        self._waiting = 1  # The search itself, so that an unfinished review never looks finished.
+        self._waiting = 0
         self._lock = threading.Lock()
 
-    def post(self, *items: Item, waiting: int = 0) -> None:
-        """`waiting` is the change in the number of files that are still to be judged."""
+    def post(self, item: Item) -> Item:
+        """Returns the item with its new version."""
         with self._lock:
-            self._waiting += waiting
-            for item in items:
-                item.version = len(self._states)
-                self._states.append(item.model_copy())
+            self._states.append(replace(item, version=len(self._states)))
+            return self._states[-1]
 
-    def since(self, start: int) -> News:
+    def add_waiting(self, count: int) -> None:
+        with self._lock:
+            self._waiting += count
+
+    def since(self, start: int) -> Changes:
         with self._lock:
             photos = self._states[start : start + _MOST_AT_ONCE]
             end = start + len(photos)
             unsent = len(self._states) - end
-            return News(photos=photos, next=end, more=unsent > 0, waiting=self._waiting + unsent)
+            return Changes(photos=photos, next=end, more=unsent > 0, waiting=self._waiting + unsent)

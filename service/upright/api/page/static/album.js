@@ -11,7 +11,8 @@ import { ROTATIONS, rotation } from "./orientation.js";
 export class Photo {
   /**
    * The state apart from any choice: waiting, doubtful, proposed (confident, but not rotated yet),
-   * turned, upright, blank, scan (of prints that have no rotation in common) or failed.
+   * turned, upright, blank, held (left alone, for the reason in `note`), scan (of prints that have no
+   * rotation in common) or failed.
    */
   state = "waiting";
   /** The service's answer. A photo that was settled in an earlier run has none. */
@@ -59,9 +60,9 @@ export class Photo {
     return this.pending ? rotation(0) : this.best;
   }
 
-  /** The person's choice, or else the most probable rotation. Blank pages and mixed scans stay as they are. */
+  /** The person's choice, or else the most probable rotation. Photos that are left alone stay as they are. */
   get best() {
-    const probabilities = (!["blank", "scan"].includes(this.state) && this.answer?.probabilities) || {};
+    const probabilities = (!["blank", "held", "scan"].includes(this.state) && this.answer?.probabilities) || {};
     return this.choice ?? rotation(ROTATIONS.reduce((best, degrees) => (probabilities[degrees] > probabilities[best] ? degrees : best)));
   }
 }

@@ -56,10 +56,12 @@ export function outcome(photo, showsGuess) {
       return "Already upright";
     case "blank":
       return "Blank · left as it is";
+    case "held":
+      return "Left as it is";
     case "scan":
       return `A scan of ${counted(photo.prints.length, "print")}`;
     case "chosen":
-      return earlier && !describe(best) ? `${describe(earlier) || "Accepted"} by you earlier` : `${describe(best) || "Accepted"} by you`;
+      return earlier && photo.state !== "turned" && !describe(best) ? `${describe(earlier) || "Accepted"} by you earlier` : `${describe(best) || "Accepted"} by you`;
     default:
       return "";
   }
