@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--max-side", type=int, default=2048)
     parser.add_argument("--photos", type=int, default=0, help="0 for all")
     arguments = parser.parse_args()
-    paths, side = sorted(arguments.folder.glob("*.jpg")), arguments.max_side
+    paths, side = sorted(arguments.folder.glob("*.[jJ][pP][gG]")), arguments.max_side
     paths = paths[:: max(1, len(paths) // (arguments.photos or len(paths)))]
 
     cv2.setNumThreads(0)
