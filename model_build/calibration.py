@@ -11,11 +11,11 @@ from tqdm import tqdm
 from model_build.data import scans
 from model_build.data.corpus import Example, read_photos, saved_turned
 from model_build.faces.boxes import grade
+from upright.analysis.examiner import Examiner
 from upright.analysis.posterior import Posterior
 from upright.analysis.region import Region
-from upright.analysis.segmentation import segment
 from upright.analysis.stopwatch import Stopwatch
-from upright.analysis.tiers import Scores, Tiers
+from upright.analysis.tiers import Finding, Scores, Tiers
 from upright.arrays import Flags, Floats, Pixels
 from upright.faces.finder import Search, min_face_size
 from upright.model.card import Sigmoid, Tier
@@ -94,7 +94,7 @@ class _RecordingTiers(Tiers):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._known: dict[object, Scores] = {}
+        self._known: dict[object, Finding] = {}
         self._case = 0
         self._used: dict[str, Scores] = {}
 
@@ -104,14 +104,15 @@ class _RecordingTiers(Tiers):
         self.gather(region, tiers, _THOROUGH, _EVEN)
         return self._used
 
-    def score(self, tier: Tier, region: Region, so_far: Posterior, options: Options) -> Scores:
+    def score(self, tier: Tier, region: Region, so_far: Posterior, options: Options) -> Finding:
         guided = tier.kind == "scene" and tier.start == "best_guess"
-        key = self._case, region.corners, tier.name, guided and so_far.best_guess()
+        key = self._case, region.outline, tier.name, guided and so_far.best_guess()
         if key not in self._known:
             self._known[key] = super().score(tier, region, so_far, options)
-        if self._known[key]:
-            self._used[tier.name] = self._known[key]
-        return self._known[key]
+        finding = self._known[key]
+        if finding.rows and not finding.abstains:
+            self._used[tier.name] = finding.rows
+        return finding
 
 
 def calibrate_tiers(model: Model, plan: Sequence[Tier], cases: Sequence[Case]) -> list[Tier]:
@@ -120,11 +121,11 @@ def calibrate_tiers(model: Model, plan: Sequence[Tier], cases: Sequence[Case]) -
     Which regions those are depends on the weights of the tiers before, so the fit takes one pass
     over the cases for each tier. Until its pass, a tier that runs out of order has the weight 1.
     """
-    runner, segmenter = _RecordingTiers(model), Tiers(model)
+    runner, examiner = _RecordingTiers(model), Examiner(model)
     outlines = [  # Decoded pages would take gigabytes, so each pass decodes them again.
         (index, region.outline)
         for index, case in enumerate(tqdm(cases, "regions", mininterval=2))
-        for region in segment(_page_of(case, runner), segmenter, _THOROUGH)
+        for region in examiner.segment(examiner.page(open_photo(case.file), Stopwatch()))
     ]
     tiers = [tier.model_copy(update={"weights": {tier.name: [1.0]}}) for tier in plan]
     earlier: Weights = {}
@@ -132,7 +133,7 @@ def calibrate_tiers(model: Model, plan: Sequence[Tier], cases: Sequence[Case]) -
         running = [each for i, each in enumerate(tiers) if i <= at or each.kind == "text"]
         scores, needed = [], []
         for index, outline in tqdm(outlines, tier.name, mininterval=2):
-            page = _page_of(cases[index], runner)
+            page = examiner.page(open_photo(cases[index].file), Stopwatch())
             used = runner.scores_of(index, page.part(outline) if outline else page, running)
             if tier.name in used:
                 names = list(used)
@@ -144,10 +145,6 @@ def calibrate_tiers(model: Model, plan: Sequence[Tier], cases: Sequence[Case]) -
         earlier = fit_weights(scores, needed, start)
         tiers[at] = tier.model_copy(update={"weights": earlier})
     return tiers
-
-
-def _page_of(case: Case, tiers: Tiers) -> Region:
-    return Region.whole(open_photo(case.file), tiers.finder, Stopwatch())
 
 
 def fit_weights(

@@ -14,6 +14,8 @@ _NETWORK_SETTINGS = {
     "medium.onnx": {"medium_steps", "medium_backbone", "pretrained"},
     "large.onnx": {"large_steps", "large_backbone", "pretrained"},
     "text.onnx": {"text_steps"},
+    "prints.onnx": {"print_steps", "backbone", "pretrained"},
+    "screening.onnx": {"print_steps"},
 }
 
 
@@ -60,6 +62,7 @@ class Recipe(BaseModel):
         "vit_small_patch14_reg4_dinov2.lvd142m", description="a DINOv2 of timm's, with registers"
     )
     text_steps: int = Field(0, ge=0, description="batches for the text network")
+    print_steps: int = Field(0, ge=0, description="batches for the print finder")
     pretrained: bool = Field(True, description="start from the backbone's published weights")
 
     def settings_of(self, *files: str) -> dict[str, Any]:

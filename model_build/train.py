@@ -70,6 +70,8 @@ def train(
         made |= _scene_networks(photos, pages, model.networks, recipe, scene_steps)
     if recipe.text_steps:
         made[TEXT] = _text_network(photos, pages, recipe, Steps(work))
+    if recipe.print_steps:
+        made |= _print_networks(photos, pages, recipe, photo_steps)
     model, files = replace(model, networks=model.networks | made), files + list(made)
 
     if pages:
@@ -173,6 +175,18 @@ def _text_network(
     if not pages:
         raise BadOption("--text-steps needs folders of upright writing: name them with --pages.")
     return build_text(pages, without(photos, pages), recipe.text_steps, recipe.seed, steps)
+
+
+def _print_networks(
+    photos: Sequence[Example], pages: Sequence[Example], recipe: Recipe, steps: Steps
+) -> dict[str, bytes]:
+    from model_build.prints.training import build_print_networks
+
+    photos, pages = (
+        [e for e in each if not e.held_out] for each in (without(photos, pages), pages)
+    )
+    steps = steps.given(fingerprint([page.path for page in pages]))
+    return build_print_networks(photos, pages, recipe, steps)
 
 
 def _held_out_pages(

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from upright.analysis.analyzer import Analyzer, analyze, fix, normalize
+    from upright.analysis.analyzer import Analyzer, analyze, fix, normalize, split
     from upright.client import AsyncClient, Client
     from upright.errors import UprightError
     from upright.photo.decode import Limits
@@ -20,6 +20,7 @@ __all__ = [
     "analyze",
     "fix",
     "normalize",
+    "split",
 ]
 
 # Imported on first use, so that `upright --help` and the client load no numerical library.
@@ -33,6 +34,7 @@ _HOMES = {
     "analyze": "analysis.analyzer",
     "fix": "analysis.analyzer",
     "normalize": "analysis.analyzer",
+    "split": "analysis.analyzer",
 }
 
 

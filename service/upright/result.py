@@ -124,6 +124,8 @@ class Fixed:
     """The rotation that was applied: to the first page, if there are several."""
     dropped: tuple[str, ...] = ()
     """What the corrected file no longer holds, such as "motion video"."""
+    notices: tuple[str, ...] = ()
+    """Sentences for the user, such as that a rotated page's OCR layer should be made again."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """The pipeline: a file, its pages, their regions, the evidence about each, a prior, the answer."""
 
-import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,24 +9,23 @@ from typing import Any
 import numpy as np
 
 from upright.analysis.answer import build_result
-from upright.analysis.evidence import FaceEvidence, PageEvidence, Row
-from upright.analysis.posterior import Posterior, pooled, prior_for
-from upright.analysis.region import Region
-from upright.analysis.segmentation import segment
+from upright.analysis.evidence import PageEvidence, Row
+from upright.analysis.examiner import Examiner
+from upright.analysis.posterior import Posterior, prior_for
+from upright.analysis.splitting import Splitter
 from upright.analysis.stopwatch import Stopwatch
-from upright.analysis.tiers import Tiers, should_run
+from upright.analysis.tiers import should_run
 from upright.faces import refiner, verifier
-from upright.faces.finder import Search, min_face_size
+from upright.faces.finder import min_face_size
 from upright.model.folder import SHIPPED, Model, load_model
-from upright.options import Effort, FixOptions, NormalizeOptions, Options
+from upright.options import Effort, FixOptions, NormalizeOptions, Options, SplitOptions
 from upright.photo.correct import fix_photo
+from upright.photo.cutout import Corners, memory_to_cut_out
 from upright.photo.decode import ANALYSIS_SIDE, Limits, Photo, Source, open_photo
 from upright.photo.source import DEFAULT_LIMITS, read_bytes
+from upright.prints.finder import Layout
 from upright.publish import normalize as publishing
-from upright.result import Fixed, ImageInfo, Normalized, Result
-
-_PLAUSIBLE = 0.1
-"""A rotation at least this probable has its faint faces listed as well as its clear ones."""
+from upright.result import Cut, Fixed, Normalized, Result
 
 
 class Analyzer:
@@ -40,7 +38,8 @@ class Analyzer:
             model = load_model(SHIPPED if model is None else Path(model))
         self.model, self.limits = model, limits
         self.card, self.model_id = model.card, model.id
-        self._tiers = Tiers(model)
+        self._examiner = Examiner(model)
+        self._splitter = Splitter(self._examiner, model.id, limits)
 
     def __reduce__(self) -> tuple[type["Analyzer"], tuple[Model, Limits]]:
         return type(self), (self.model, self.limits)
@@ -58,6 +57,12 @@ class Analyzer:
         options = FixOptions.parse(keywords, options)
         photo = self._open(source if isinstance(source, Photo) else read_bytes(source, self.limits))
         return fix_photo(photo, self.analyze(photo, options), options, self.limits)
+
+    def split(
+        self, source: Source | Photo, options: SplitOptions | None = None, **keywords: Any
+    ) -> list[Cut]:
+        """A file for each print on a scan. The keywords are the fields of `SplitOptions`."""
+        return list(self.cuts(source, SplitOptions.parse(keywords, options)))
 
     def normalize(
         self, source: Source | Photo, options: NormalizeOptions | None = None, **keywords: Any
@@ -91,9 +96,23 @@ class Analyzer:
         """
         photo, stopwatch = self._open(source), stopwatch or Stopwatch()
         for page in photo.pages():
-            whole = Region.whole(page, self._tiers.finder, stopwatch)
-            page_prior = prior_for(options, page.from_camera, prior)
-            yield self._examine_page(whole, options, page_prior, photo.has_pages)
+            whole = self._examiner.page(page, stopwatch)
+            found = self._examiner.examine(whole, options, prior)
+            yield found.model_copy(update={"is_one_of_many": True}) if photo.has_pages else found
+
+    def layouts(self, source: Source | Photo) -> Iterator[Layout]:
+        """Where the prints lie on each page."""
+        return map(self._splitter.layout, self._open(source).pages())
+
+    def cuts(
+        self,
+        source: Source | Photo,
+        options: SplitOptions,
+        outlines: Mapping[int, Sequence[Corners]] | None = None,
+    ) -> Iterator[Cut]:
+        """`split`, one cut at a time. `outlines` replaces the finder on some pages, by index."""
+        for index, page in enumerate(self._open(source).pages()):
+            yield from self._splitter.cuts(page, index + 1, options, (outlines or {}).get(index))
 
     def needs_more_evidence(self, page: PageEvidence, options: Options, prior: Row | None) -> bool:
         """Whether `examine` would run further tiers on this page under `prior`."""
@@ -112,70 +131,25 @@ class Analyzer:
         size = photo.width, photo.height
         effort = options.effort if options.faces else "fast"
         smallest = min(min_face_size(*size), min_face_size(*size, options.min_face_size, effort))
-        side = self._tiers.finder.side_needed(size, smallest)
+        side = self._examiner.tiers.finder.side_needed(size, smallest)
         # Leaning heads are sought in a square, whatever the picture's shape.
         scanned = side * side * (max(size) if effort == "thorough" else min(size)) // max(size)
-        return photo.memory_needed(max(side, ANALYSIS_SIDE)) + 32 * scanned
+        return photo.memory_needed(max(side, ANALYSIS_SIDE, photo.legible_side)) + 32 * scanned
+
+    def memory_to_split(self, photo: Photo, options: Options) -> int:
+        """An upper estimate of the bytes that splitting `photo` takes, besides the cuts."""
+        return self.memory_needed(photo, options) + max(map(memory_to_cut_out, photo.pages()))
 
     def warm_up(self, effort: Effort = "thorough") -> None:
         """Load or compile the kernels, and open every network that `effort` may need."""
-        self._tiers.open_networks(effort)
+        self._examiner.tiers.open_networks(effort)
         noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
-        self.analyze(noise, effort=effort, min_confidence=1)
+        self.analyze(noise, effort=effort, min_confidence=1, skew=True)
         refiner.standardise(noise[None])  # Noise holds no face to verify or refine.
         verifier.standardise(noise[None, :32, :32, 0].copy())
 
     def _open(self, source: Source | Photo) -> Photo:
         return source if isinstance(source, Photo) else open_photo(source, self.limits)
-
-    def _examine_page(
-        self, page: Region, options: Options, prior: Row, is_one_of_many: bool
-    ) -> PageEvidence:
-        smallest = min_face_size(*page.size, options.min_face_size, options.effort)
-        tiers = self.card.tiers if options.evidence == "all" else [self.card.faces_alone]
-        regions = [
-            self._tiers.gather(region, tiers, options, prior)
-            for region in segment(page, self._tiers, options)
-        ]
-        faces = None
-        if options.faces:
-            probabilities = pooled([Posterior(region, prior) for region in regions])
-            faces = self._list_faces(page, smallest, probabilities, options.effort)
-        photo = page.photo
-        return PageEvidence(
-            image=ImageInfo(
-                width=photo.width,
-                height=photo.height,
-                format=photo.format,
-                exif_orientation=photo.exif_orientation,
-            ),
-            from_camera=photo.from_camera,
-            regions=regions,
-            faces=faces,
-            is_one_of_many=is_one_of_many,
-        )
-
-    def _list_faces(
-        self, page: Region, smallest: float, probabilities: Row, effort: Effort
-    ) -> list[FaceEvidence]:
-        possible = frozenset(q for q in range(4) if probabilities[q] > 0)
-        plausible = frozenset(q for q in range(4) if probabilities[q] >= _PLAUSIBLE)
-        found = page.faces(self._tiers.finder, Search(smallest, possible, plausible, effort))
-        columns = found.boxes, found.rotation_quarters, found.scores, found.landmarks, found.rolls
-        faces = [
-            FaceEvidence(
-                box=box,
-                quarters=quarters,
-                log_odds=log_odds,
-                landmarks=[(point.real, point.imag) for point in points],
-                roll_degrees=math.degrees(roll),
-            )
-            for box, quarters, log_odds, points, roll in zip(
-                *(column.tolist() for column in columns), strict=True
-            )
-        ]
-        page.stopwatch.lap("faces")
-        return faces
 
 
 @cache
@@ -191,6 +165,11 @@ def analyze(source: Source, **options: Any) -> Result:
 def fix(source: Source, **options: Any) -> Fixed:
     """`Analyzer.fix` with the shipped model."""
     return _shipped().fix(source, **options)
+
+
+def split(source: Source, **options: Any) -> list[Cut]:
+    """`Analyzer.split` with the shipped model."""
+    return _shipped().split(source, **options)
 
 
 def normalize(source: Source, **options: Any) -> Normalized:

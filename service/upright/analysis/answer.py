@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from upright.analysis.evidence import PageEvidence, Row
 from upright.analysis.posterior import Posterior, disagree, pooled, prior_for
+from upright.arrays import Floats
 from upright.faces.finder import OTHER_ROTATION_ODDS
 from upright.options import FixOptions, NormalizeOptions, Options
 from upright.photo.orientation import Orientation, Rectangle
-from upright.result import DEGREES, Landmarks, Reason, Result, Verdict
+from upright.result import DEGREES, Landmarks, Point, Print, Reason, Result, Verdict
 
 _VERDICTS: tuple[Verdict, ...] = ("right_side_up", "sideways", "upside_down", "sideways")
 _SIDES = ("x", "y", "width", "height")
@@ -38,24 +40,47 @@ def _page_result(
 ) -> Result:
     regions = [Posterior(region, prior) for region in page.regions]
     probabilities = pooled(regions)
-    confidence = max(probabilities)
-    quarters = probabilities.index(confidence)
-    decided = confidence >= options.min_confidence
-    correction = Orientation(quarters if decided else 0)
-    if chosen_degrees is not None:
-        correction = Orientation.clockwise(chosen_degrees)
+    judgement = _judgement(probabilities, options)
+    degrees = judgement["rotate_clockwise"]
+    reason = _reason_undecided(regions) if degrees is None else regions[0].reason_for(degrees // 90)
+    correction = Orientation.clockwise((degrees or 0) if chosen_degrees is None else chosen_degrees)
+    prints = [
+        Print(
+            **_judgement(region.probabilities, options),
+            corners=points(outline.corners),
+            skew=round(outline.skew, 2) + 0.0,
+        )
+        for region in regions
+        if (outline := region.evidence.outline)
+    ]
     return Result.model_validate(
         {
-            "verdict": _VERDICTS[quarters] if decided else "undecided",
-            "rotate_clockwise": DEGREES[quarters] if decided else None,
-            "confidence": confidence,
-            "probabilities": dict(zip(("0", "90", "180", "270"), probabilities, strict=True)),
-            "reason": regions[0].reason_for(quarters) if decided else _reason_undecided(regions),
+            **judgement,
+            "reason": reason,
             "faces": _faces(page, probabilities, correction, options),
+            "prints": prints or None,
+            "skew": page.skew,
             "image": page.image,
             "model": model_id,
         }
     )
+
+
+def _judgement(probabilities: Row, options: Options) -> dict[str, Any]:
+    """The fields of `Judgement`."""
+    confidence = max(probabilities)
+    quarters = probabilities.index(confidence)
+    decided = confidence >= options.min_confidence
+    return {
+        "verdict": _VERDICTS[quarters] if decided else "undecided",
+        "rotate_clockwise": DEGREES[quarters] if decided else None,
+        "confidence": confidence,
+        "probabilities": dict(zip(("0", "90", "180", "270"), probabilities, strict=True)),
+    }
+
+
+def points(corners: Floats) -> list[Point]:
+    return [Point(x=round(x, 1), y=round(y, 1)) for x, y in corners.tolist()]
 
 
 def _reason_undecided(regions: Sequence[Posterior]) -> Reason:
@@ -84,8 +109,8 @@ def _faces(
             "rotate_clockwise": DEGREES[found.quarters],
         }
         if found.landmarks:
-            points = ({"x": round(x, 1), "y": round(y, 1)} for x, y in found.landmarks)
-            face["landmarks"] = dict(zip(_POINTS, points, strict=True))
+            marks = ({"x": round(x, 1), "y": round(y, 1)} for x, y in found.landmarks)
+            face["landmarks"] = dict(zip(_POINTS, marks, strict=True))
             face["roll"] = round(found.roll_degrees, 1)
         listed.append((probability, face))
     return [face for _, face in sorted(listed, key=lambda each: -each[0])]

@@ -5,13 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from upright.result import ImageInfo
+from upright.prints.outline import Outline
+from upright.result import ImageInfo, Reason
 
 Row = Sequence[float]
 """A value for each rotation: 0, 1, 2 and 3 clockwise quarter turns."""
 Kind = Literal["scene", "faces", "text"]
-Corners = tuple[tuple[float, float], ...]
-"""The x and y of a rectangle's four corners, clockwise from the top left."""
 
 ZEROS: Row = (0.0,) * 4
 
@@ -23,7 +22,7 @@ class _Record(BaseModel):
 class RegionEvidence(_Record):
     """The evidence about one print on a scan, or about a whole page."""
 
-    corners: Corners | None = None
+    outline: Outline | None = None
     """Where the print lies in the page as displayed. None for the whole page."""
     support: dict[Kind, list[float]] = {}
     """What each kind of evidence adds to the log-likelihood of each rotation."""
@@ -31,6 +30,8 @@ class RegionEvidence(_Record):
     """The probability of the clearest face at each rotation."""
     unused_tiers: list[str] = []
     """The tiers after the last one that ran. Another prior may call for them."""
+    abstains: Reason | None = None
+    """Why neither further tiers nor a prior may decide: it is blank, or its writing is unclear."""
 
     @property
     def log_likelihoods(self) -> list[float]:
@@ -58,6 +59,7 @@ class PageEvidence(_Record):
     regions: list[RegionEvidence]
     """The prints on the page, or else the page itself."""
     faces: list[FaceEvidence] | None = None
+    skew: float | None = None
     is_one_of_many: bool = False
     """Whether the page belongs to a PDF, or to a TIFF of several pages."""
 

@@ -37,6 +37,8 @@ class Posterior:
 
     def __init__(self, evidence: RegionEvidence, prior: Row) -> None:
         self.evidence = evidence
+        if evidence.abstains:
+            prior = [float(weight > 0) for weight in prior]
         self._possible = [quarters for quarters in range(4) if prior[quarters] > 0]
         self._log_prior = [math.log(weight) if weight > 0 else 0.0 for weight in prior]
         self.probabilities = self._softmax(add_rows(self._log_prior, *evidence.support.values()))
@@ -63,6 +65,8 @@ class Posterior:
         return strongest
 
     def reason_undecided(self) -> Reason:
+        if self.evidence.abstains:
+            return self.evidence.abstains
         supported = {
             quarters
             for quarters in self._possible

@@ -2,7 +2,6 @@
 
 import math
 
-from upright.analysis.prints import Print
 from upright.analysis.stopwatch import Stopwatch
 from upright.analysis.thumbnail import ThumbnailStatistics, measure_thumbnail
 from upright.arrays import Pixels
@@ -10,6 +9,7 @@ from upright.faces.detections import Detections
 from upright.faces.finder import FaceFinder, Search, min_face_size
 from upright.once import once
 from upright.photo.decode import ANALYSIS_SIDE, Photo
+from upright.prints.outline import Outline
 
 SCENE_SIDE = 200
 """The longer side of the decode that the scene networks need."""
@@ -19,11 +19,11 @@ class Region:
     """Its pixels depend on no option, so that listing faces cannot change a probability."""
 
     def __init__(
-        self, photo: Photo, side: int, stopwatch: Stopwatch, outline: Print | None = None
+        self, photo: Photo, side: int, stopwatch: Stopwatch, outline: Outline | None = None
     ) -> None:
         self.photo, self.stopwatch = photo, stopwatch
-        self.size = outline.size if outline else (photo.width, photo.height)
-        self.corners = outline.corners if outline else None
+        shape = outline or photo
+        self.size = max(1, round(shape.width)), max(1, round(shape.height))
         self._side, self.outline = side, outline
         self._pixels: dict[int, Pixels] = {}
         self._found: tuple[Search, Detections] | None = None
@@ -36,7 +36,7 @@ class Region:
             side = max(side, finder.side_needed(size, min_face_size(*size)))
         return Region(photo, side, stopwatch)
 
-    def part(self, outline: Print) -> "Region":
+    def part(self, outline: Outline) -> "Region":
         return Region(self.photo, SCENE_SIDE, self.stopwatch, outline)
 
     def pixels(self, long_side: int = 0) -> Pixels:
@@ -47,10 +47,15 @@ class Region:
             enlarged = math.ceil(long_side * whole / max(self.size))
             pixels = self.photo.pixels(max(long_side, min(enlarged, ANALYSIS_SIDE)))
             if self.outline:
-                pixels = self.outline.cut(pixels, max(pixels.shape[:2]) / whole)
+                pixels = self.outline.scaled(max(pixels.shape[:2]) / whole).cut_from(pixels)
             self._pixels[long_side] = pixels
             self.stopwatch.lap("decode")
         return self._pixels[long_side]
+
+    @property
+    def legible_side(self) -> int:
+        """The longer side at which ordinary type would be legible."""
+        return ANALYSIS_SIDE if self.outline else self.photo.legible_side
 
     @once
     def thumbnail(self) -> ThumbnailStatistics:

@@ -4,6 +4,9 @@ Serving and calibration both run `Tiers.gather`.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from upright.analysis.evidence import ZEROS, Kind, RegionEvidence, Row
 from upright.analysis.posterior import Posterior
@@ -11,15 +14,28 @@ from upright.analysis.region import Region
 from upright.analysis.scene import view_scene
 from upright.faces.finder import FaceFinder, Search, min_face_size, scores_by_rotation
 from upright.model.card import FaceTier, SceneTier, TextTier, Tier
-from upright.model.folder import Model
+from upright.model.folder import PRINTS, SCREENING, Model
 from upright.model.runtime import Network
 from upright.options import Effort, Options
 from upright.photo.orientation import Orientation
-from upright.text.reader import Reader
+from upright.result import Reason
+from upright.text.reader import Reader, Reading
+from upright.text.sections import OVERSIZE, read_in_sections
 from upright.text.strokes import StrokeMap
 
 Scores = Sequence[Row]
-"""What one tier says of a region: one or more rows, or none if it has nothing to say."""
+
+_READ = 5.0
+"""An oversize page is read in sections, unless its writing has this lead as a whole."""
+
+
+class Finding(NamedTuple):
+    """What one tier says of a region."""
+
+    rows: Scores = ()
+    """There are none if it has nothing to say."""
+    abstains: Reason | None = None
+    """Set for a page whose writing is unclear. The scene networks must not decide it."""
 
 
 def should_run(tier: Tier, posterior: Posterior, options: Options) -> bool:
@@ -37,7 +53,7 @@ class Tiers:
 
     def open_networks(self, effort: Effort) -> None:
         used = {t.network for t in self.card.tiers if t.kind != "faces" and effort in t.thresholds}
-        for name in used | self._face_networks:
+        for name in used | self._face_networks | ({SCREENING, PRINTS} & self.networks.keys()):
             self.networks[name].open()
 
     def gather(
@@ -48,26 +64,30 @@ class Tiers:
         scores: dict[str, tuple[Kind, Scores]] = {}
         posterior, used = Posterior(RegionEvidence(), prior), 0
         for index, tier in enumerate(ordered):
-            if should_run(tier, posterior, options):
-                used = index + 1
-                if rows := self.score(tier, region, posterior, options):
-                    scores[tier.name] = tier.kind, rows
-                    posterior = Posterior(_weighted(scores, tier.weights), prior)
+            if not should_run(tier, posterior, options):
+                continue
+            used, (rows, abstains) = index + 1, self.score(tier, region, posterior, options)
+            if abstains:
+                alone = _weighted({tier.name: (tier.kind, rows)}, tier.weights)
+                return alone.model_copy(update={"outline": region.outline, "abstains": abstains})
+            if rows:
+                scores[tier.name] = tier.kind, rows
+                posterior = Posterior(_weighted(scores, tier.weights), prior)
         unused = [tier.name for tier in ordered[used:]]
         return posterior.evidence.model_copy(
-            update={"corners": region.corners, "unused_tiers": unused}
+            update={"outline": region.outline, "unused_tiers": unused}
         )
 
-    def score(self, tier: Tier, region: Region, so_far: Posterior, options: Options) -> Scores:
+    def score(self, tier: Tier, region: Region, so_far: Posterior, options: Options) -> Finding:
         match tier:
             case SceneTier():
-                scores = self._scene(tier, region, so_far)
+                finding = Finding(self._scene(tier, region, so_far))
             case FaceTier():
-                scores = self._faces(tier, region, options)
+                finding = Finding(self._faces(tier, region, options))
             case TextTier():
-                scores = self._text(tier, region, options.effort)
+                finding = self._text(tier, region, options.effort)
         region.stopwatch.lap("faces" if tier.kind == "faces" else tier.network.partition(".")[0])
-        return scores
+        return finding
 
     def _scene(self, tier: SceneTier, region: Region, so_far: Posterior) -> Scores:
         guided = tier.start == "best_guess"
@@ -83,12 +103,16 @@ class Tiers:
         scores: Scores = scores_by_rotation(region.faces(self.finder, search)).tolist()
         return scores
 
-    def _text(self, tier: TextTier, region: Region, effort: Effort) -> Scores:
-        strokes = StrokeMap(region)
-        if strokes.ink_share() < tier.min_ink.get(effort, 0):
-            return []
-        scores = Reader(self.networks[tier.network]).read(strokes)
-        return [scores.tolist()] if scores.any() else []
+    def _text(self, tier: TextTier, region: Region, effort: Effort) -> Finding:
+        reader, strokes = Reader(self.networks[tier.network]), StrokeMap(region)
+        reading = Reading(np.zeros(4))
+        if strokes.ink_share() >= tier.min_ink.get(effort, 0):
+            reading = reader.examine(strokes)
+        is_unread = reading.margin < _READ and reading.abstains != "conflicting_evidence"
+        if is_unread and _goes_first(tier, region) and region.legible_side > OVERSIZE:
+            reading = read_in_sections(reader, region.pixels(region.legible_side))
+        scores, abstains = reading
+        return Finding([scores.tolist()] if scores.any() else [], abstains)
 
 
 def _goes_first(tier: Tier, region: Region) -> bool:

@@ -160,7 +160,7 @@ def _examined(photo: "Photo", pages: list[PageEvidence]) -> Examined:
 
 def _can_be_rotated(page: PageEvidence) -> bool:
     """Faces and the outlines of prints are found afresh."""
-    return page.faces is None and all(region.corners is None for region in page.regions)
+    return page.faces is None and all(region.outline is None for region in page.regions)
 
 
 def _rotated(page: PageEvidence, change: Orientation, corrected: "Photo") -> PageEvidence:

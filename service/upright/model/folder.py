@@ -17,6 +17,7 @@ from upright.once import once
 
 SHIPPED = Path(__file__).parent / "data"
 CARD, LAYERS, VERIFIER, REFINER = "card.json", "layers.npz", "verifier.onnx", "refiner.onnx"
+SCREENING, PRINTS = "screening.onnx", "prints.onnx"
 
 
 @dataclass(frozen=True)

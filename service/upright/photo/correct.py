@@ -35,7 +35,9 @@ def fix_photo(photo: Photo, result: Result, options: FixOptions, limits: Limits)
     degrees = advice if chosen is None else chosen
     fixed = correct(photo, degrees, options.mode, limits, chosen=chosen is not None)
     first = degrees if isinstance(degrees, int) else degrees[0] or 0
-    return Fixed(fixed.data, fixed.method, result, DEGREES[first // 90], fixed.dropped)
+    return Fixed(
+        fixed.data, fixed.method, result, DEGREES[first // 90], fixed.dropped, fixed.notices
+    )
 
 
 def correct(

@@ -1,0 +1,1 @@
+"""Trains the print finder on composed scans."""
