@@ -2,6 +2,7 @@
 
 python -m benchmarks.formats [--rounds 3] [--effort fast]
 python -m benchmarks.formats --cut-out    # Four prints from a 600 dpi A4 JPEG
+python -m benchmarks.formats --eighth FOLDER # Camera JPEGs at an eighth, against libjpeg
 python -m benchmarks.formats --pdf FOLDER # 1,000 pages taken from the PDFs in a folder
 """
 
@@ -29,6 +30,8 @@ from upright.analysis.analyzer import Analyzer
 from upright.photo.correct import correct
 from upright.photo.cutout import cut_out
 from upright.photo.decode import open_photo
+from upright.photo.formats import jpeg_decode, jpeg_eighth
+from upright.photo.formats.jpeg_segments import Jpeg
 
 LARGE, SMALL = (4032, 3024), (512, 384)
 """12 and 0.2 megapixels."""
@@ -124,18 +127,38 @@ def time_pdf(folder: Path, count: int = 1000) -> None:
         print(f"{name}, {count} pages: {sum(os.times()[:4]) - start:.1f} s")
 
 
+def time_eighth(folder: Path, rounds: int) -> None:
+    jpeg_eighth.warm_up()
+    ours, theirs, same, paths = 0.0, 0.0, 0, sorted(folder.glob("*.[jJ][pP]*[gG]"))
+    for path in paths:
+        jpeg = Jpeg(path.read_bytes())
+        works: list[Callable[[], Any]] = [
+            partial(jpeg_eighth.decode, jpeg),
+            partial(jpeg_decode.image, jpeg, 8),
+        ]
+        if (pixels := works[0]()) is not None:
+            same += np.array_equal(pixels, np.asarray(works[1]()))
+            kernel, libjpeg = np.median([list(map(cpu_seconds, works)) for _ in range(rounds)], 0)
+            ours, theirs = ours + kernel, theirs + libjpeg
+    print(f"{same} of {len(paths)} files read identically, {theirs / ours:.2f} times as fast")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--effort", choices=["fast", "thorough"], help="default: each call's own")
     parser.add_argument("--cut-out", action="store_true")
     parser.add_argument("--pdf", type=Path, metavar="FOLDER")
+    parser.add_argument("--eighth", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
     if arguments.cut_out:
         time_cut_out(arguments.rounds)
         return
     if arguments.pdf:
         time_pdf(arguments.pdf)
+        return
+    if arguments.eighth:
+        time_eighth(arguments.eighth, arguments.rounds)
         return
     effort = {"effort": arguments.effort} if arguments.effort else {}
     analyzer = Analyzer()

@@ -9,6 +9,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from upright.arrays import Pixels
+from upright.photo.formats import jpeg_eighth
 from upright.photo.formats.jpeg_segments import ADOBE, APP0, END, MARKER, SOS, Jpeg, Segment, walk
 from upright.photo.raster import Raster
 
@@ -30,6 +31,9 @@ def pixels(jpeg: Jpeg, factor: int) -> Pixels:
 def raster(jpeg: Jpeg, factor: int = 1) -> Raster:
     """A flawless file takes the quickest route, and Pillow decodes the others."""
     _check_scan_count(jpeg)
+    wants_kernel = factor == 8 and jpeg_eighth.is_worthwhile(jpeg)
+    if wants_kernel and (eighth := jpeg_eighth.decode(jpeg)) is not None:
+        return Raster.of_pixels(eighth)
     if jpeg.channels < 4 and _has_end_marker(jpeg):
         with suppress(ValueError):
             return Raster.of_pixels(_decoded_strictly(jpeg, factor))
@@ -62,7 +66,7 @@ def image(jpeg: Jpeg, factor: int = 1) -> Image.Image:
 
 
 def memory(jpeg: Jpeg) -> int:
-    needed = 256 * jpeg.width + 4 * jpeg.width * jpeg.height * (jpeg.channels == 4)
+    needed = len(jpeg.data) + 256 * jpeg.width + 4 * jpeg.width * jpeg.height * (jpeg.channels == 4)
     if jpeg.has_several_scans:
         # With several scans, libjpeg keeps every coefficient of the full picture, in two bytes.
         blocks = [(sampling >> 4) * (sampling & 15) for sampling in jpeg.frame.payload[7::3]]
