@@ -80,9 +80,6 @@ def before_fork(task: Task) -> Callable[[], None]:
 
 def prepare(batch: Batch, entries: list[PhotoFile]) -> None:
     """Refuse a run whose results would land on its own photos, and make the folders."""
-    if batch.watch:
-        for path in batch.paths if not entries else ():
-            Path(path).stat()
     if batch.output and batch.annotate and batch.output.resolve() == batch.annotate.resolve():
         raise BadOption("--output and --annotate need different folders")
     report = batch.report and files.identity(batch.report)

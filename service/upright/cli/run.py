@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright.cli import INTERRUPTED, preparation
@@ -28,6 +29,8 @@ _LEAST_AT_ONCE = 256
 
 
 def run(batch: Batch) -> int:
+    for path in batch.paths if batch.watch else ():
+        Path(path).stat()
     found, summary = preparation.find(batch), Summary(batch)
     if not batch.watch:
         summary.expect(found)

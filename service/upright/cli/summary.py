@@ -95,7 +95,7 @@ class Summary:
         """For the folder of copies, if those are what the user keeps."""
         batch = self._batch
         copies = None if batch.dry_run else batch.output_file or batch.output
-        flags = self._flags(without=("faces", "rotate_clockwise"))
+        flags = self.flags(without=("faces", "rotate_clockwise"))
         if batch.pdf or (copies and not batch.output_file and self._facts["PDFs"]):
             flags.insert(0, "--pdf")
         return command_line("review", [str(copies)] if copies else batch.paths, flags)
@@ -107,10 +107,10 @@ class Summary:
         flags += ["--pdf"] * batch.pdf + ["--overwrite"] * batch.overwrite
         flags += ["--server", batch.server] if batch.server else []
         is_implied = batch.sidecar and batch.options.faces and not batch.sidecars_for_faces
-        flags += self._flags(without=("faces",) if is_implied else ())
+        flags += self.flags(without=("faces",) if is_implied else ())
         return command_line("fix", batch.paths, flags)
 
-    def _flags(self, without: Sequence[str]) -> list[str]:
+    def flags(self, without: Sequence[str] = ()) -> list[str]:
         """Those that make another command judge as this one did."""
         batch = self._batch
         values = batch.options.model_dump(exclude_unset=True, exclude=set(without))

@@ -4,10 +4,10 @@ It looks at the folders again and again, since a network share announces no chan
 """
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from time import monotonic, sleep
 
 from upright.library.companions import partners
 from upright.library.files import Stamp, stamp_of
@@ -35,14 +35,14 @@ class Watcher:
     def arrivals(self, should_stop: Callable[[], bool]) -> Iterator[Found]:
         """Each file once, and again after each change. Those that are there already come first."""
         while not should_stop():
-            started = time.monotonic()
-            found = self._look()
-            pause = max(PAUSE_SECONDS, _IDLE_FACTOR * (time.monotonic() - started))
+            started = monotonic()
+            found = self.look()
+            pause = max(PAUSE_SECONDS, _IDLE_FACTOR * (monotonic() - started))
             if found.entries or found.unreadable:
                 yield found
-            resume = time.monotonic() + pause
-            while not should_stop() and (left := resume - time.monotonic()) > 0:
-                time.sleep(min(left, 0.2))
+            resume = monotonic() + pause
+            while not should_stop() and (left := resume - monotonic()) > 0:
+                sleep(min(left, 0.2))
 
     def wrote(self, path: str, status: os.stat_result) -> None:
         """The caller has changed this file itself, which is no arrival."""
@@ -52,8 +52,9 @@ class Watcher:
         """Whether the file was handed out and is still there."""
         return path in self._handled
 
-    def _look(self) -> Found:
-        found, now, stamps = self._find(), time.monotonic(), {}
+    def look(self) -> Found:
+        """Search once, and return the files that have become complete."""
+        found, now, stamps = self._find(), monotonic(), {}
         for entry in found.entries:
             with suppress(OSError):
                 stamps[entry.path] = tuple(stamp_of(os.stat(p)) for p in _files(entry))  # noqa: PTH116
