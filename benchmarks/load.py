@@ -130,6 +130,7 @@ def capped(_: Sizes) -> Iterator[Figure]:
         "/v1/preview",
         "/v1/normalize",
         fix,
+        "/v1/split",
         f"{fix}&mode=pixels",
     ]
     statuses: dict[tuple[str, str], int] = {}

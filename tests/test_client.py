@@ -21,6 +21,7 @@ from PIL import Image
 
 import upright
 from tests.support import encode, free_port, turned
+from tests.text.papers import leaning, page
 from upright import errors
 
 
@@ -201,6 +202,14 @@ def test_what_a_correction_dropped_is_reported(server, client, analyzer, jpeg):
     assert client.fix(motion, **options).dropped == dropped != ()
     response = httpx.post(f"{server}/v1/fix", params=options, content=motion)
     assert json.loads(response.headers["upright-dropped"]) == list(dropped)
+
+
+def test_skew_reaches_the_client(server, client, analyzer):
+    scan = encode(Image.fromarray(np.asarray(leaning(page(), 3))), "PNG")
+    result = client.analyze(scan, skew=True)
+    assert (result, result.skew) == (analyzer.analyze(scan, skew=True), pytest.approx(3, abs=0.2))
+    header = httpx.post(f"{server}/v1/fix?skew=true", content=scan).headers["upright-result"]
+    assert json.loads(header)["skew"] == result.skew
 
 
 def test_errors_are_the_local_ones(client, jpeg):

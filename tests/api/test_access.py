@@ -33,7 +33,7 @@ async def test_every_route_needs_the_key_but_the_documented_ones(analyzer, photo
     app = create_app(Settings(api_key="sesame"), analyzer)
     client, open_paths, guarded_paths = Direct(app), set(), set()
     for route in app.routes:
-        path = f"{route.path}/file" if isinstance(route, Mount) else route.path
+        path = re.sub("{.*}", "file", route.path) + "/file" * isinstance(route, Mount)
         for method in getattr(route, "methods", None) or ["GET"]:
             response = await client.request(method, path, content=photo)
             (guarded_paths if response.status_code == 401 else open_paths).add(path)

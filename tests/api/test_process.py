@@ -137,6 +137,7 @@ def test_uploads_reach_no_disk_log_or_network(tmp_path, portrait):
                 ("analyze/batch", "files", 200),
                 ("fix?rotate_clockwise=90&mode=pixels", "file", 200),
                 ("normalize", "file", 200),
+                ("split", "file", 200),
                 ("preview", "file", 200),
                 (f"{marker}?{marker}", "file", 404),
             ]:
@@ -151,5 +152,5 @@ def test_uploads_reach_no_disk_log_or_network(tmp_path, portrait):
     assert listening and "O_RDONLY" in starting
     assert not re.findall(r".*(?:connect|send\w+)\(.*AF_INET.*", starting + running)
     assert not re.findall(r".*(?:O_WRONLY|O_RDWR|creat\().*", running)
-    assert sum(line.get("method") == "POST" for line in log_lines(log)) == 12
+    assert sum(line.get("method") == "POST" for line in log_lines(log)) == 14
     assert marker not in log.read_text()

@@ -1,15 +1,17 @@
 import io
 import json
 import re
+from dataclasses import fields, replace
 
 import httpx
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from tests.api.harness import form_parts, problem
+from tests.api.harness import FORM, direct, form_parts, problem
 from tests.support import encode, turned
-from upright.result import Result
+from upright.api.schemas import CutAnswer, FixAnswer, NormalizeAnswer
+from upright.result import Cut, Fixed, Normalized, Result
 
 
 @pytest.mark.parametrize("kind", [None, "image/png", "application/x-www-form-urlencoded"])
@@ -49,7 +51,9 @@ def test_bad_option_is_named(client, photo, query):
     assert query.split("=")[0] in response.json()["detail"]
 
 
-@pytest.mark.parametrize("route", ["/v1/analyze", "/v1/fix", "/v1/normalize", "/v1/preview"])
+@pytest.mark.parametrize(
+    "route", ["/v1/analyze", "/v1/fix", "/v1/normalize", "/v1/split", "/v1/preview"]
+)
 def test_bad_uploads_are_problems(client, photo, route):
     def refusal(**request):
         return problem(client.post(route, **request))
@@ -106,6 +110,23 @@ def test_fix_gives_a_form_that_standard_parsers_read(client, analyzer, photo):
     fixed = analyzer.fix(photo, faces=True)
     assert Result(**json.loads(answer.get_payload())["result"]) == fixed.result
     assert (file.get_content_type(), file.get_payload(decode=True)) == ("image/jpeg", fixed.data)
+
+
+@pytest.mark.parametrize(
+    ("made", "answer"), [(Fixed, FixAnswer), (Normalized, NormalizeAnswer), (Cut, CutAnswer)]
+)
+def test_a_form_s_answer_has_every_field_of_the_library_s(made, answer):
+    assert {field.name for field in fields(made)} - {"data"} <= set(answer.model_fields)
+
+
+@pytest.mark.anyio
+async def test_notices_are_sent_as_a_header_and_in_the_form(held, analyzer, photo):
+    notices = ["Page 2 needs OCR again.", "Größe\r\n"]
+    held.fix = lambda *given: replace(analyzer.fix(*given), notices=tuple(notices))
+    async with direct(held) as client:
+        response = await client.post("/v1/fix", content=photo, headers={"accept": FORM})
+    assert json.loads(response.headers["upright-notices"]) == notices
+    assert json.loads(form_parts(response)[0].get_payload(decode=True))["notices"] == notices
 
 
 def test_fix_returns_an_upright_photo_byte_for_byte(client, portrait):

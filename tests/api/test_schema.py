@@ -63,7 +63,7 @@ def test_a_generated_client_gets_each_route_s_answer(generated, server, client, 
     assert call(client=remote, body=file(io.BytesIO(b"text"))).code == "unsupported_format"
 
 
-@pytest.mark.parametrize("route", ["fix", "normalize"])
+@pytest.mark.parametrize("route", ["fix", "normalize", "split"])
 def test_the_answer_in_a_form_has_a_type(generated, client, photo, route):
     response = client.post(f"/v1/{route}", content=photo, headers={"accept": FORM})
     answer = json.loads(form_parts(response)[0].get_payload())

@@ -4,9 +4,11 @@ Proxies limit the size of headers, and the lists of faces and pages have no limi
 answer goes only to a client that accepts a form, as a field beside the file.
 """
 
+import io
 import json
 import secrets
 from collections.abc import Mapping, Sequence
+from zipfile import ZipFile
 
 from pydantic import BaseModel
 from starlette.requests import Request
@@ -14,11 +16,11 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from upright.api.admission.gate import transfer_of
-from upright.api.schemas import FixAnswer, NormalizeAnswer
+from upright.api.schemas import FixAnswer, NormalizeAnswer, SplitAnswer
 from upright.photo.format import format_of
-from upright.result import Fixed, Normalized
+from upright.result import Cut, Fixed, Normalized
 
-FORM = "multipart/form-data"
+FORM, ZIP = "multipart/form-data", "application/zip"
 _VERDICT_HEADERS = {
     "Upright-Verdict": "The verdict on the photo as it was sent.",
     "Upright-Rotate-Clockwise": "The rotation that was applied, in degrees.",
@@ -28,6 +30,7 @@ _VERDICT_HEADERS = {
 FIX_HEADERS = _VERDICT_HEADERS | {
     "Upright-Method": "`unchanged`, `tag`, `lossless` or `reencoded`.",
     "Upright-Dropped": "What the corrected file no longer holds, as a JSON array.",
+    "Upright-Notices": "Sentences for the user about the corrected file, as a JSON array.",
 }
 NORMALIZE_HEADERS = _VERDICT_HEADERS | {
     "Upright-Width": "Of the picture that is returned, in pixels.",
@@ -52,7 +55,7 @@ class Download(Response):
 
 
 def of_fixed(fixed: Fixed, request: Request) -> Download:
-    values = *_verdict_values(fixed), fixed.method, json.dumps(fixed.dropped)
+    values = *_verdict_values(fixed), fixed.method, *map(json.dumps, (fixed.dropped, fixed.notices))
     headers = dict(zip(FIX_HEADERS, values, strict=True))
     answer = FixAnswer.model_validate(fixed)
     return _one_file("fixed", fixed.data, answer, headers, request)
@@ -63,6 +66,18 @@ def of_normalized(made: Normalized, request: Request) -> Download:
     headers = dict(zip(NORMALIZE_HEADERS, values, strict=True))
     answer = NormalizeAnswer.model_validate(made)
     return _one_file("normalized", made.data, answer, headers, request)
+
+
+def of_cuts(cuts: Sequence[Cut], request: Request) -> Download:
+    files = {_file_name(f"print-{n}", cut.data): cut.data for n, cut in enumerate(cuts, 1)}
+    described = ({**vars(cut), "filename": name} for name, cut in zip(files, cuts, strict=True))
+    answer = SplitAnswer.model_validate({"cuts": described})
+    if _accepts_form(request):
+        return Download(*_form(answer, "files", files))
+    with ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in {**files, "answer.json": answer.model_dump_json().encode()}.items():
+            archive.writestr(name, data)
+    return Download([buffer.getvalue()], ZIP, _attachment("prints.zip"))
 
 
 def _verdict_values(made: Fixed | Normalized) -> tuple[str, ...]:

@@ -11,17 +11,20 @@ from upright.api.admission.scheduler import MEDIUM_MEMORY, Job, JobSize
 from upright.api.admission.transfer import Departure
 from upright.api.metrics import Metrics
 from upright.api.schemas import PreviewOptions
-from upright.options import FixOptions, NormalizeOptions, Options
+from upright.api.settings import MIB
+from upright.errors import TooMuchMemory
+from upright.options import FixOptions, NormalizeOptions, Options, SplitOptions
 from upright.photo.decode import Limits, Photo, open_photo
 from upright.photo.format import format_of
 from upright.publish.encode import ENCODERS
 from upright.publish.render import memory_to_render, preview
-from upright.result import Fixed, Normalized, Result
+from upright.result import Cut, Fixed, Normalized, Result
 
 T = TypeVar("T")
 Made = TypeVar("Made", Fixed, Normalized)
 _SMALL_PIXELS = 2_500_000
 _MEDIUM_PAGES = 4
+_CUTS_OF_PAGES = 64 * MIB
 
 
 class Jobs:
@@ -54,6 +57,27 @@ class Jobs:
         memory = memory_to_render(page, options.max_side, ENCODERS[options.format], analysis)
         work = partial(self._timed, "normalize", self._analyzer.normalize, photo, options)
         return Job(work, memory, _size(page, memory, encodes=options.format != "jpeg"))
+
+    def split(self, photo: Photo, options: SplitOptions, pack: Callable[[list[Cut]], T]) -> Job[T]:
+        """`pack` makes the response as part of the job, since it may copy all the files."""
+        # A document's prints can outgrow its file many times over, so they get a fixed allowance.
+        allowance = 2 * len(photo.data or b"") + _CUTS_OF_PAGES * photo.has_pages
+        memory = allowance + max(allowance, self._analyzer.memory_to_split(photo, options))
+
+        def work() -> T:
+            started, cuts, size = perf_counter(), [], 0
+            for cut in self._analyzer.cuts(photo, options):
+                if (size := size + len(cut.data)) > allowance and photo.page_count > 1:
+                    raise TooMuchMemory(
+                        f"The prints up to page {cut.page} take over {allowance // MIB:,} MiB, "
+                        "which is all that one answer may hold. Send fewer pages at a time."
+                    )
+                cuts.append(cut)
+                self._metrics.record_verdict(cut.result, {})
+            self._metrics.stages.labels("split").observe(perf_counter() - started)
+            return pack(cuts)
+
+        return Job(work, memory, _size(photo, memory, encodes=True))
 
     def preview(self, photo: Photo, options: PreviewOptions) -> Job[bytes]:
         page = photo.page(options.page - 1)

@@ -7,10 +7,16 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.responses import PlainTextResponse
 
-from upright.api.download import FIX_HEADERS, FORM, NORMALIZE_HEADERS
+from upright.api.download import FIX_HEADERS, FORM, NORMALIZE_HEADERS, ZIP
 from upright.api.problems import MEDIA_TYPE, Problem
-from upright.api.schemas import FORM_ANSWERS, FixAnswer, NormalizeAnswer, PreviewOptions
-from upright.options import FixOptions, NormalizeOptions, Options
+from upright.api.schemas import (
+    FORM_ANSWERS,
+    FixAnswer,
+    NormalizeAnswer,
+    PreviewOptions,
+    SplitAnswer,
+)
+from upright.options import FixOptions, NormalizeOptions, Options, SplitOptions
 from upright.photo.format import FORMATS, JPEG, Format
 from upright.publish.encode import ENCODERS
 
@@ -72,12 +78,16 @@ def completed(document: Json, has_key: bool) -> Json:
     return document
 
 
+def _reference(model: type[BaseModel]) -> Json:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
+
+
 def _problem_example(status: int) -> Json:
     return Problem.new(status, *_PROBLEMS[status]).model_dump()
 
 
 def _problems(*statuses: int) -> dict[int, Json]:
-    schema = {"$ref": _REFERENCE.format(model="Problem")}
+    schema = _reference(Problem)
     return {
         status: {
             "description": _PROBLEMS[status][1],
@@ -137,7 +147,7 @@ def _json(description: str, example: object) -> Json:
 
 
 def _file(formats: Iterable[Format], answer: type[BaseModel], headers: dict[str, str]) -> Json:
-    fields = {"answer": {"$ref": _REFERENCE.format(model=answer.__name__)}, "file": _BINARY}
+    fields = {"answer": _reference(answer), "file": _BINARY}
     return {
         "description": "The file. A request that accepts a form gets the whole answer too.",
         "content": _binary(each.media_type for each in formats) | _form(fields),
@@ -155,11 +165,20 @@ _ENTRIES = [
     {"filename": "notes.txt", "error": _problem_example(415)},
 ]
 _PREVIEW = {"description": "The preview.", "content": _binary([JPEG.media_type])}
+_CUTS_FORM = _form(
+    {"answer": _reference(SplitAnswer), "files": {"type": "array", "items": _BINARY}}
+)
+_CUTS_FORM[FORM]["schema"]["required"] = ["answer"]  # A blank bed gives no files.
+_CUTS = {
+    "description": "A ZIP of the prints and `answer.json`, or a form if the request accepts one.",
+    "content": _binary([ZIP]) | _CUTS_FORM,
+}
 
 ANALYZE = _operation(Options, _json("The answer.", _ANSWER))
 BATCH = _operation(Options, _json("The entries.", _ENTRIES), _form(_FILES))
 FIX = _operation(FixOptions, _file(FORMATS, FixAnswer, FIX_HEADERS))
 NORMALIZE = _operation(NormalizeOptions, _file(_WEB_FORMATS, NormalizeAnswer, NORMALIZE_HEADERS))
+SPLIT = _operation(SplitOptions, _CUTS)
 PREVIEW = _operation(PreviewOptions, _PREVIEW)
 MODEL: Json = {"tags": ["service"], "responses": _problems(401)}
 ACCESS: Json = {**MODEL, "status_code": 204}

@@ -22,7 +22,7 @@ from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone, Problem
 from upright.api.schemas import BatchEntry, BatchFailure, BatchSuccess, PreviewOptions
 from upright.errors import BadOption
-from upright.options import BaseOptions, FixOptions, NormalizeOptions, Options
+from upright.options import BaseOptions, FixOptions, NormalizeOptions, Options, SplitOptions
 from upright.photo.decode import Photo
 from upright.result import Result
 
@@ -86,6 +86,12 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
         """Return a picture to publish: upright, resized, in sRGB and without any metadata."""
         work = partial(jobs.normalize, options=_options(request, NormalizeOptions))
         return download.of_normalized(await one_photo(request, work), request)
+
+    @app.post("/v1/split", response_class=Response, **openapi.SPLIT)
+    async def split(request: Request) -> Response:
+        """Return each print on a scan as a file: cut out, straight and upright."""
+        options, pack = _options(request, SplitOptions), partial(download.of_cuts, request=request)
+        return await one_photo(request, partial(jobs.split, options=options, pack=pack))
 
     @app.post("/v1/preview", response_class=Response, **openapi.PREVIEW)
     async def preview(request: Request) -> Response:

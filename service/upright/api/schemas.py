@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from upright.api.problems import Problem
 from upright.options import BaseOptions
-from upright.result import Degrees, Face, Method, Result
+from upright.result import Degrees, Face, Method, Point, Result
 
 
 class PreviewOptions(BaseOptions):
@@ -34,6 +34,7 @@ class FixAnswer(BaseModel):
     result: Result = Field(description="The analysis of the photo as it was sent.")
     rotate_clockwise: Degrees = Field(description="The rotation applied to the first page.")
     dropped: list[str] = Field(description="What the corrected file no longer holds.")
+    notices: list[str] = Field(description="Sentences for the user about the corrected file.")
 
 
 class NormalizeAnswer(BaseModel):
@@ -47,7 +48,20 @@ class NormalizeAnswer(BaseModel):
     result: Result = Field(description="The analysis of the photo as it was sent.")
 
 
-FORM_ANSWERS = FixAnswer, NormalizeAnswer
+class CutAnswer(BaseModel):
+    filename: str = Field(description="Of its file, in the form or the ZIP.")
+    media_type: str
+    corners: list[Point] = Field(description="Where it lay, clockwise from its top left.")
+    result: Result = Field(description="The answer for it as it lay. Its file is rotated by that.")
+    page: int = Field(description="The page on which it lay, counted from 1.")
+    doubtful: bool = Field(description="Whether the outlines on its page need checking by eye.")
+
+
+class SplitAnswer(BaseModel):
+    cuts: list[CutAnswer] = Field(description="In reading order.")
+
+
+FORM_ANSWERS = FixAnswer, NormalizeAnswer, SplitAnswer
 """The JSON in the field `answer` of the responses that are forms."""
 
 

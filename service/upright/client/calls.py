@@ -16,9 +16,9 @@ import httpx
 from pydantic import TypeAdapter
 
 from upright.errors import BadOption, ServiceError, UprightError
-from upright.options import FixOptions, NormalizeOptions, Options
+from upright.options import FixOptions, NormalizeOptions, Options, SplitOptions
 from upright.photo.source import Limits, Source, read_bytes
-from upright.result import Fixed, ImageInfo, Normalized, Result
+from upright.result import Cut, Fixed, ImageInfo, Normalized, Result
 
 if TYPE_CHECKING:
     from upright.model.card import Card
@@ -29,7 +29,7 @@ Step = httpx.Request | float
 Call = Generator[Step, httpx.Response, T]
 
 _BATCH_BYTES = 32 << 20
-_FIXED, _NORMALIZED = TypeAdapter(Fixed), TypeAdapter(Normalized)
+_FIXED, _NORMALIZED, _CUT = TypeAdapter(Fixed), TypeAdapter(Normalized), TypeAdapter(Cut)
 
 
 class _Upload(NamedTuple):
@@ -93,6 +93,14 @@ class Calls:
             answer, data = _fields(response)
             made = _NORMALIZED.validate_python({**json.loads(answer), "data": data})
             return replace(made, result=upload.result(made.result))
+
+    def split(self, source: Source, options: SplitOptions) -> Call[list[Cut]]:
+        upload, query = _upload(source, self.limits, as_shown=True), _query(options, SplitOptions)
+        response = yield from self._form("v1/split", upload.data, query)
+        with self._reading():
+            answer, *files = _fields(response)
+            cuts = zip(json.loads(answer)["cuts"], files, strict=True)
+            return [_CUT.validate_python({**cut, "data": data}) for cut, data in cuts]
 
     def card(self) -> Call["Card"]:
         from upright.model.card import Card

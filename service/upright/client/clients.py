@@ -12,9 +12,9 @@ import httpx
 
 from upright.client.calls import Call, Calls, Step
 from upright.errors import BadOption, BadSetting, UprightError
-from upright.options import FixOptions, NormalizeOptions, Options
+from upright.options import FixOptions, NormalizeOptions, Options, SplitOptions
 from upright.photo.source import DEFAULT_LIMITS, Limits, Source
-from upright.result import Fixed, Normalized, Result
+from upright.result import Cut, Fixed, Normalized, Result
 
 if TYPE_CHECKING:
     from upright.model.card import Card
@@ -85,6 +85,11 @@ class Client(_Connected[httpx.Client]):
     ) -> Normalized:
         return self._run(self._calls.normalize(source, NormalizeOptions.parse(keywords, options)))
 
+    def split(
+        self, source: Source, options: SplitOptions | None = None, **keywords: Any
+    ) -> list[Cut]:
+        return self._run(self._calls.split(source, SplitOptions.parse(keywords, options)))
+
     @property
     def card(self) -> "Card":
         """The card of the model that the service runs."""
@@ -137,6 +142,11 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     ) -> Normalized:
         checked = NormalizeOptions.parse(keywords, options)
         return await self._run(self._calls.normalize(source, checked))
+
+    async def split(
+        self, source: Source, options: SplitOptions | None = None, **keywords: Any
+    ) -> list[Cut]:
+        return await self._run(self._calls.split(source, SplitOptions.parse(keywords, options)))
 
     @property
     def card(self) -> Awaitable["Card"]:
