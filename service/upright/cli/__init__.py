@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from upright.cli.arguments import parse
-from upright.cli.request import Prune, Request, Review, Serve, Undo
+from upright.cli.request import Prune, Request, Review, Serve, Split, Undo
 from upright.errors import UprightError
 
 CANNOT_RUN, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -49,6 +49,11 @@ def _run(request: Request) -> int:
         return undo(request) if isinstance(request, Undo) else prune(request)
 
     gc.set_threshold(50_000)  # Loading the libraries makes many objects, and no garbage.
+    if isinstance(request, Split):
+        from upright.cli.split import split
+
+        return split(request)
+
     from upright.cli.run import run
 
     return run(request)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from upright.cli.request import Batch, Prune, Request, Review, Serve, Undo
+from upright.cli.request import Batch, Prune, Request, Review, Serve, Split, Undo
 from upright.errors import BadOption
 from upright.library.companions import extension
 from upright.library.search import STDIN
-from upright.options import FixOptions, Options
+from upright.options import FixOptions, Options, SplitOptions
 from upright.photo.format import FORMATS, Format
 from upright.photo.source import DEFAULT_LIMITS, Limits
 
@@ -41,6 +41,12 @@ def parse(argv: Sequence[str]) -> Request:
         return Undo(**given)
     if command == "prune":
         return Prune(**given)
+    if command == "split":
+        if given["output"] is None or STDIN in (*given["paths"], str(given["output"])):
+            parser.error(
+                "name files or folders of scans, and a folder for the prints with --output"
+            )
+        return Split(**_with_options(parser, given, SplitOptions))
     if STDIN in given["paths"] and (len(given["paths"]) > 1 or sys.stdin.isatty()):
         parser.error("- reads one file from a pipe, and goes with no other path")
     if command == "analyze":
@@ -156,11 +162,21 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     _add_run_flags(fix)
     _add_options(fix, FixOptions)
 
+    split = command("split", "cut scans into straight, upright prints", "--output DIR [options]")
+    split.add_argument("-o", "--output", type=_path, metavar="DIR", help="write the prints here")
+    split.add_argument(
+        "--review", action="store_true", help="check the outlines in a browser before writing"
+    )
+    _add_no_browser(split)
+    _add_watch(split)
+    _add_batch_flags(split)
+    _add_model(split)
+    _add_limits(split)
+    _add_options(split, SplitOptions)
+
     review = command("review", "settle the doubtful photos by eye, in a browser", "[options]")
     review.epilog = "Each choice is written at once, and `upright undo` takes them back."
-    review.add_argument(
-        "--no-browser", dest="open_browser", action="store_false", help="only print the link"
-    )
+    _add_no_browser(review)
     review.add_argument(
         "--overwrite", action="store_true", help="let a choice replace a sidecar's own orientation"
     )
@@ -195,14 +211,19 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     return top, dict(subparsers.choices)
 
 
-def _add_run_flags(parser: ArgumentParser) -> None:
+def _add_batch_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", action="store_true", help="print JSON Lines")
-    add("--annotate", type=_path, metavar="DIR", help="draw the boxes on upright copies, here")
-    add("--report", type=_path, metavar="FILE.html", help="write a contact sheet, doubts first")
     add("--overwrite", action="store_true", help="replace other files that are in the way")
     add("-j", "--jobs", type=_positive, metavar="N", help="photos at once (default: one per CPU)")
     add("-q", "--quiet", action="store_true", help="show no progress bar and no summary")
+
+
+def _add_run_flags(parser: ArgumentParser) -> None:
+    _add_batch_flags(parser)
+    add = parser.add_argument
+    add("--annotate", type=_path, metavar="DIR", help="draw the boxes on upright copies, here")
+    add("--report", type=_path, metavar="FILE.html", help="write a contact sheet, doubts first")
     engine = parser.add_mutually_exclusive_group()
     engine.add_argument(
         "--server",
@@ -218,14 +239,23 @@ def _add_watch(parser: ArgumentParser) -> None:
     parser.add_argument("--watch", action="store_true", help=text)
 
 
+def _add_no_browser(parser: ArgumentParser) -> None:
+    text = "only print the link"
+    parser.add_argument("--no-browser", dest="open_browser", action="store_false", help=text)
+
+
 def _add_no_cache(parser: ArgumentParser) -> None:
     text = "judge every photo afresh, and remember nothing for the next run"
     parser.add_argument("--no-cache", dest="cache", action="store_false", help=text)
 
 
 def _add_file_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--pdf", action="store_true", help="take the PDFs in folders too")
+    _add_limits(parser)
+
+
+def _add_limits(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--pdf", action="store_true", help="take the PDFs in folders too")
     for name, default in vars(DEFAULT_LIMITS).items():
         text = f"refuse larger photos (default: {default:,})"
         add(flag(name), type=_positive, default=default, metavar="N", help=text)

@@ -54,6 +54,23 @@ class Batch(Judging):
         return isinstance(self.options, FixOptions)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Split(Batch):
+    """Its options are `SplitOptions`. It always has an `output`, and always takes PDFs."""
+
+    review: bool = False
+    open_browser: bool = True
+
+    @property
+    def extensions(self) -> frozenset[str]:
+        return ALL_EXTENSIONS
+
+    @property
+    def folder(self) -> Path:
+        assert self.output
+        return self.output
+
+
 @dataclass(frozen=True)
 class Undo:
     paths: list[str]
