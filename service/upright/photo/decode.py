@@ -184,7 +184,7 @@ class Photo:
 
         @cache
         def finest_decode() -> Raster:
-            return stored.load() if finest == 1 else Raster.of_pixels(stored.decode(finest))
+            return stored.load() if finest == 1 else Raster.of_array(stored.decode(finest))
 
         def decode(factor: int) -> Pixels:
             if factor < finest:

@@ -31,31 +31,20 @@ def read_array(array: Samples) -> StoredImage:
 def read_image(image: Image.Image, limits: Limits) -> StoredImage:
     _check_not_empty(*image.size)
     limits.check_pixels(*image.size)
-    metadata = _metadata(image)
-    image.load()  # Pillow applies and removes the tag of a TIFF here, so it is read after.
-    return StoredImage(*image.size, _tag(image), decoded_once(lambda: image), 0, metadata)
-
-
-def _metadata(image: Image.Image) -> Metadata:
     block = image.info.get("exif") or b""
     with suppress(*DAMAGE), no_warnings():
         block = block or image.getexif().tobytes()
-    in_container = image.format in (AVIF.name, HEIF.name)
-    return Metadata(
+    metadata = Metadata(
         exif.directory(exif.unprefixed(block)),
-        sets_orientation=not in_container,
+        sets_orientation=image.format not in (AVIF.name, HEIF.name),
         icc_profile=image.info.get("icc_profile") or b"",
     )
-
-
-def _tag(image: Image.Image) -> int:
-    tag = None
-    with suppress(*DAMAGE), no_warnings():
-        tag = image.getexif().get(exif.ORIENTATION)
-    if isinstance(tag, int):
-        return Orientation.from_exif(tag).exif
+    image.load()  # Pillow applies and removes the tag of a TIFF here, so it is read after.
     # Pillow gives up on a block with any damage, even if the tag itself is whole.
-    return exif.orientation(exif.unprefixed(image.info.get("exif") or b"")) or 1
+    tag = exif.orientation(exif.unprefixed(image.info.get("exif") or b"")) or 1
+    with suppress(*DAMAGE), no_warnings():
+        tag = Orientation.from_exif(image.getexif()[exif.ORIENTATION]).exif
+    return StoredImage(*image.size, tag, decoded_once(lambda: image), 0, metadata)
 
 
 def _check_not_empty(width: int, height: int) -> None:

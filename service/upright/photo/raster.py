@@ -5,7 +5,7 @@ The work goes band by band, so that no conversion holds a second copy of a large
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, cast
 
@@ -39,17 +39,11 @@ class Raster:
     """The four channels are inks, and not RGBA."""
     image: Image.Image | None = None
     """The same picture in Pillow, if that is precise enough for 8-bit results. It is quicker."""
-    array: Pixels | None = None
-    """The same picture, where a decoder has given it as 8-bit grey or RGB."""
 
     @staticmethod
     def of_array(samples: Samples, ceiling: float = math.inf) -> "Raster":
         height, width = samples.shape[:2]
         return Raster(width, height, lambda top, bottom: samples[top:bottom], ceiling)
-
-    @staticmethod
-    def of_pixels(pixels: Pixels) -> "Raster":
-        return replace(Raster.of_array(pixels), array=pixels)
 
     @staticmethod
     def of_image(image: Image.Image) -> "Raster":
@@ -73,11 +67,15 @@ class Raster:
 
     def reduced(self, factor: int) -> Pixels:
         """Averages of squares of `factor` pixels; as in JPEG, a part of a square counts as one."""
-        image = self.image
-        if image and image.mode in ("L", "RGB") and "transparency" not in image.info:
-            return _as_array(image.reduce(factor) if factor > 1 else image)
-        if factor == 1 and self.array is not None:
-            return self.array
+        if (
+            (image := self.image)
+            and image.mode in ("L", "RGB")
+            and "transparency" not in image.info
+        ):
+            return np.asarray(image.reduce(factor) if factor > 1 else image)
+        is_ready = factor == 1 and not image and self.ceiling >= 255
+        if is_ready and _is_grey_or_rgb(self.rows(0, 1)):
+            return self.rows(0, self.height)
         source, bands = self._coarse, []
         for band in source._bands():
             bands.append(_shrink(_flattened(source.eight_bit(band), self.is_cmyk), factor))
@@ -153,6 +151,10 @@ class Raster:
         return min(float(line[-1 - (len(line) + 42) // 50]) for line in lines)
 
 
+def _is_grey_or_rgb(samples: Samples) -> bool:
+    return samples.dtype == np.uint8 and samples.shape[2:] in ((), (3,))
+
+
 def _full_scale(top: float, fractions: bool) -> float:
     if fractions and top < 8:
         return max(top, 1.0)
@@ -177,14 +179,6 @@ def as_image(samples: Samples, is_cmyk: bool = False) -> Image.Image:
     if is_cmyk:
         return Image.frombytes("CMYK", samples.shape[1::-1], np.ascontiguousarray(samples).data)
     return Image.fromarray(samples[..., 0] if samples.shape[2:] == (1,) else samples)
-
-
-def _as_array(image: Image.Image) -> Pixels:
-    if image.mode == "L" or image.width * image.height > _BAND_PIXELS:
-        return np.asarray(image)
-    # Pillow pads a pixel to four bytes, and OpenCV drops the padding in half the time.
-    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, -1, 4)
-    return cast(Pixels, cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB))
 
 
 def _flattened(band: Pixels, is_cmyk: bool) -> Pixels:

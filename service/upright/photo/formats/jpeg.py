@@ -176,7 +176,7 @@ def _update_index(patched: bytearray, mpf: Segment, growth: int, growth_after: i
 def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     """Compress the first picture again, under the original's metadata."""
     jpeg, buffer = Jpeg(data), io.BytesIO()
-    image = transpose_image(jpeg_decode.image(jpeg), transform)
+    image = transpose_image(jpeg_decode.image(jpeg, 1), transform)
     half_chroma = jpeg.channels == 3 and jpeg.frame.payload[7] == 0x22
     image.save(buffer, "JPEG", quality=95, subsampling="4:2:0" if half_chroma else "4:4:4")
     encoded = buffer.getvalue()

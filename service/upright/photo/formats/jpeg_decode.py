@@ -22,21 +22,22 @@ _FILLERS = b"\x00" * 16, b"\xb6" * 16
 
 
 def pixels(jpeg: Jpeg, factor: int) -> Pixels:
-    if (decoded := raster(jpeg, factor)).array is not None:
-        return decoded.array
+    if (decoded := raster(jpeg, factor)).image is None:
+        return decoded.rows(0, decoded.height)
     # Pillow reduces no side below one pixel, which may leave a part of the factor to be applied.
     return decoded.reduced(factor >> (min(factor, jpeg.width, jpeg.height).bit_length() - 1))
 
 
 def raster(jpeg: Jpeg, factor: int = 1) -> Raster:
     """A flawless file takes the quickest route, and Pillow decodes the others."""
-    _check_scan_count(jpeg)
+    if len(_scans(jpeg)) > MAX_SCANS:
+        raise ValueError(f"it has more than {MAX_SCANS} scans")
     wants_kernel = factor == 8 and jpeg_eighth.is_worthwhile(jpeg)
     if wants_kernel and (eighth := jpeg_eighth.decode(jpeg)) is not None:
-        return Raster.of_pixels(eighth)
+        return Raster.of_array(eighth)
     if jpeg.channels < 4 and _has_end_marker(jpeg):
         with suppress(ValueError):
-            return Raster.of_pixels(_decoded_strictly(jpeg, factor))
+            return Raster.of_array(_decoded_strictly(jpeg, factor))
     return Raster.of_image(image(jpeg, factor))
 
 
@@ -48,13 +49,8 @@ def _decoded_strictly(jpeg: Jpeg, factor: int) -> Pixels:
     return samples if jpeg.channels == 3 else samples[..., 0]
 
 
-def _check_scan_count(jpeg: Jpeg) -> None:
-    if len(_scans(jpeg)) > MAX_SCANS:
-        raise ValueError(f"it has more than {MAX_SCANS} scans")
-
-
-def image(jpeg: Jpeg, factor: int = 1) -> Image.Image:
-    _check_scan_count(jpeg)
+def image(jpeg: Jpeg, factor: int) -> Image.Image:
+    """By Pillow, which tolerates flaws. The count of scans must have been checked."""
     if not _has_end_marker(jpeg):
         return _decoded(jpeg, _with_end_marker(jpeg), factor)
     try:

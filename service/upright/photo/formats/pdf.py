@@ -80,7 +80,7 @@ class _Pages:
 
         @cache
         def rendered(factor: int) -> Raster:
-            return Raster.of_pixels(self._render(index, -(-width // factor), -(-height // factor)))
+            return Raster.of_array(self._render(index, -(-width // factor), -(-height // factor)))
 
         def decode(factor: int) -> Pixels:
             finest = min(factor, overview)
@@ -106,7 +106,7 @@ class _Pages:
         return StoredImage(
             *size,
             1,
-            lambda: Raster.of_pixels(_grey_if_possible(self._render(index, *size))),
+            lambda: Raster.of_array(_grey_if_possible(self._render(index, *size))),
             self._memory(index, size),
             Metadata(_as_exif(information), density=_density(header, size)),
             is_plain=True,
