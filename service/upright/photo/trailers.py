@@ -16,7 +16,8 @@ _AFCP_LAYOUTS = {b"AXS!": ">I", b"AXS*": "<I"}
 
 def with_offsets_updated(original: bytes, corrected: bytes) -> bytes:
     """`corrected`, with each offset into the unchanged end of `original` moved along with it."""
-    if not (growth := len(corrected) - len(original)):
+    growth = len(corrected) - len(original)
+    if not (growth and corrected.endswith(original[-16:])):
         return corrected
     patched, view = None, memoryview(original)
     for position, layout in _offsets(original):

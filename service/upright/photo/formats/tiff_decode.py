@@ -32,7 +32,7 @@ _OLD_JPEG_TABLES, _OLD_JPEG_LENGTH = (513, 519, 520, 521), 514
 _OFFSETS = (Tags.STRIPOFFSETS, Tags.TILEOFFSETS, *_OLD_JPEG_TABLES)
 _LONG8 = 16
 _TABLE_BYTES = 2048
-_ZERO_IS_WHITE = 0
+_ZERO_IS_WHITE, _YCBCR, _OLD_JPEG = 0, 6, 6
 _PHOTOMETRIC = {"1": 1, "L": 1, "LA": 1, "RGB": 2, "RGBA": 2, "P": 3, "CMYK": 5}
 _OTHER_END = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -49,6 +49,15 @@ def piece(picture: Directory) -> tuple[int, int]:
         return picture.integer(Tags.TILEWIDTH), picture.integer(Tags.TILELENGTH)
     width, height = picture.size
     return width, min(picture.integer(Tags.ROWSPERSTRIP, height), height)
+
+
+def _misleads_libtiff(picture: Directory) -> bool:
+    """It would rotate each strip of YCbCr by the tag, and may stop at an entry that is broken."""
+    return is_compressed(picture) and (
+        picture.integer(Tags.PHOTOMETRIC_INTERPRETATION) == _YCBCR
+        or picture.integer(Tags.COMPRESSION) == _OLD_JPEG
+        or not all(map(picture.span, picture.entries))
+    )
 
 
 def _span(picture: Directory) -> slice:
@@ -88,13 +97,15 @@ class TiffImage(Tags.TiffImageFile):
         self._directory, span = directory, _span(directory)
         self.depth = max(directory.integers(Tags.BITSPERSAMPLE), default=1)
         head = _head(directory)
-        self._copied = is_compressed(directory)
-        if self._copied:  # libtiff reads a whole file, so the picture's bytes follow the head.
+        self._copied = _misleads_libtiff(directory)
+        if self._copied:  # The picture's bytes will follow the head, in a file of their own.
             head = _head(directory, len(head) - span.start)
         self.encoded = head, memoryview(directory.block)[span]
         with quiet.no_warnings():
             super().__init__(io.BytesIO(head))
         tiles: Any = self.tile
+        if is_compressed(directory) and not self._copied:  # libtiff reads the file's own directory.
+            self.tile = tiles = [t._replace(args=(*t.args[:-1], directory.start)) for t in tiles]
         interleaved = directory.integer(Tags.PLANAR_CONFIGURATION, 1) == 1
         self._deep = interleaved and self.mode in ("RGB", "RGBA", "CMYK") and self.depth == 16
         if low_bytes:  # Pillow keeps the high byte of 16-bit colour, so swapped, the low one.
@@ -118,8 +129,10 @@ class TiffImage(Tags.TiffImageFile):
 
     @property
     def memory(self) -> int:
-        buffers = len(self.encoded[1]) + 8 * math.prod(piece(self._directory))
-        return image_memory(self) * (1 + self._deep + 3 * self.is_negative) + buffers * self._copied
+        buffers = len(self.encoded[1]) * self._copied + 8 * math.prod(piece(self._directory))
+        return image_memory(self) * (
+            1 + self._deep + 3 * self.is_negative
+        ) + buffers * is_compressed(self._directory)
 
     @property
     def is_negative(self) -> bool:
