@@ -60,14 +60,14 @@ class Jobs:
 
     def split(self, photo: Photo, options: SplitOptions, pack: Callable[[list[Cut]], T]) -> Job[T]:
         """`pack` makes the response as part of the job, since it may copy all the files."""
-        # A document's prints can outgrow its file many times over, so they get a fixed allowance.
-        allowance = 2 * len(photo.data or b"") + _CUTS_OF_PAGES * photo.has_pages
+        # The estimate covers one page. The prints of several can outgrow the file without bound.
+        allowance = 2 * len(photo.data or b"") + _CUTS_OF_PAGES if photo.page_count > 1 else 0
         memory = allowance + max(allowance, self._analyzer.memory_to_split(photo, options))
 
         def work() -> T:
             started, cuts, size = perf_counter(), [], 0
             for cut in self._analyzer.cuts(photo, options):
-                if (size := size + len(cut.data)) > allowance and photo.page_count > 1:
+                if 0 < allowance < (size := size + len(cut.data)):
                     raise TooMuchMemory(
                         f"The prints up to page {cut.page} take over {allowance // MIB:,} MiB, "
                         "which is all that one answer may hold. Send fewer pages at a time."

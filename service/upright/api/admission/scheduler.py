@@ -31,6 +31,8 @@ from upright.photo.format import PDF, is_pdf
 T = TypeVar("T")
 MEDIUM_MEMORY = 160 * MIB
 """The most that a medium job takes. It covers a 12 MP JPEG that is analysed or normalized."""
+_RELEASE_ABOVE = 128 * MIB
+"""After smaller jobs the free pages are kept, since the next job would fault them in again."""
 
 
 class JobSize(IntEnum):
@@ -58,7 +60,7 @@ class Job(Generic[T]):
             raise
         finally:
             del self.work
-            if self.size == JobSize.LARGE:
+            if self.size == JobSize.LARGE or self.memory > _RELEASE_ABOVE:
                 release_free_pages()
 
 
