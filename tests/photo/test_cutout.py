@@ -190,16 +190,16 @@ def peak():
 photo = open_photo(sys.argv[1])
 before = peak()
 list(cut_out(photo, [[(40, 5), (2495, 40), (2460, 1995), (5, 1960)]]))
-print(peak() - before, memory_to_cut_out(photo))
+print(peak() - before, photo.memory_needed(300) + memory_to_cut_out(photo))
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("name", ["jpeg", "tiff-16-bit", "png-alpha"])
+@pytest.mark.parametrize("name", ["jpeg", "tiff", "tiff-16-bit", "png-alpha"])
 def test_memory_stays_within_the_estimate(tmp_path, name):
     image = Image.linear_gradient("L").resize((2500, 2000))
     data = encode(Image.merge("RGBA", [image] * 4), "PNG") if "alpha" in name else None
     (tmp_path / "scan").write_bytes(data or FORMS[name](image.convert("RGB")))
     output = subprocess.check_output([sys.executable, "-c", MEASURE, tmp_path / "scan"])
     used, estimate = map(int, output.split())
-    assert used < estimate < 4 * used
+    assert used < estimate < 2.5 * used

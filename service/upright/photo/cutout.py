@@ -1,8 +1,8 @@
 """Cuts prints out of a scan, each resampled once from the full-size picture."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,18 +13,19 @@ from upright.errors import BadOption
 from upright.photo.damage import reporting_damage
 from upright.photo.decode import Photo
 from upright.photo.encode import encode, output_format
-from upright.photo.format import Format
+from upright.photo.format import JPEG, Format
 from upright.photo.inherit import inherited_metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, Samples
+from upright.photo.stored import StoredImage
 
 Corners = Sequence[Sequence[float]] | Floats
 """Four x, y points, clockwise in the page as displayed. (0, 0) is the page's top left corner."""
 
 _MAX_BICUBIC_PIXELS = 16_000_000
 """Larger scans (A4 above 400 dpi) resolve more than a print holds, so bilinear loses nothing."""
-_STRIP = 256
-"""Columns that are resampled at a time, so that a sideways print's source stays in the cache."""
+_TILE = 384
+"""A print is resampled in squares of this side, so that a sideways one's source stays cached."""
 _MARGIN = 3
 """Pixels around a print that the interpolation may read."""
 _TOLERANCE = 0.25
@@ -46,18 +47,15 @@ def cut_out(photo: Photo, rectangles: Iterable[Corners]) -> Iterator[Cutout]:
     Four corners that are no rectangle are corrected for perspective.
     """
     with reporting_damage():
-        scan = (
-            photo.stored.at_scan_resolution() if photo.stored.at_scan_resolution else photo.stored
-        )
-        raster = scan.load()
+        scan = _full_size(photo)
+        raster, file_format = scan.load(), output_format(photo, scan)
     for rectangle in rectangles:
         corners = _in_stored_frame(photo, checked_corners(photo, rectangle))
         corners *= np.divide((scan.width, scan.height), (photo.stored.width, photo.stored.height))
         across, down = np.abs(corners[1] - corners[0])
         with reporting_damage():
-            samples = _resampled(raster, corners)
+            samples = _resampled(raster, corners, pads_rgb=file_format is JPEG)
             metadata = inherited_metadata(scan.metadata, is_sideways=down > across)
-            file_format = output_format(photo, scan)
             data = encode(samples, raster, metadata, file_format, photo)
         height, width = samples.shape[:2]
         del samples  # It would otherwise be held while the next print is resampled.
@@ -65,14 +63,23 @@ def cut_out(photo: Photo, rectangles: Iterable[Corners]) -> Iterator[Cutout]:
 
 
 def memory_to_cut_out(photo: Photo) -> int:
-    """An upper estimate of the bytes that `cut_out` takes on one page, besides the file."""
-    scan = photo.stored.at_scan_resolution() if photo.stored.at_scan_resolution else photo.stored
-    pixels = scan.width * scan.height
-    # A print may fill the scan. Its rows, its resampled copy, the encoder's copy and the file
-    # each take about as much as the decoded scan, which is at least three bytes for each pixel.
-    decoded = max(scan.memory, 3 * pixels)
-    for_alpha = 0 if scan.is_plain else 16
-    return 4 * decoded + (for_alpha + output_format(photo, scan).encoder_bytes_per_pixel) * pixels
+    """An upper estimate of the bytes that `cut_out` takes beyond `Photo.memory_needed`.
+
+    It allows for one print that fills the scan.
+    """
+    scan = _full_size(photo)
+    pixels, file_format = scan.width * scan.height, output_format(photo, scan)
+    if file_format is JPEG and scan.is_plain:
+        per_pixel = 5 if scan.is_lossy else 7  # A JPEG's own decode is not counted elsewhere.
+    else:  # The print, and up to three copies of it while it is read or encoded.
+        per_pixel = 4 * scan.bytes_per_pixel + file_format.encoder_bytes_per_pixel
+        per_pixel += 0 if scan.is_plain else 16  # Colours are weighed by alpha in floats.
+    finer_rendering = max(0, scan.memory - photo.stored.memory)
+    return finer_rendering + per_pixel * pixels + 2 * len(photo.data or b"") * file_format.is_lossy
+
+
+def _full_size(photo: Photo) -> StoredImage:
+    return photo.stored.at_scan_resolution() if photo.stored.at_scan_resolution else photo.stored
 
 
 def checked_corners(photo: Photo, rectangle: Corners) -> Floats:
@@ -94,8 +101,11 @@ def _in_stored_frame(photo: Photo, corners: Floats) -> Floats:
     return np.array([to_stored.box((x, y, 0.0, 0.0), *size)[:2] for x, y in corners])
 
 
-def _resampled(raster: Raster, corners: Floats) -> Samples:
-    """The print as rows x columns x channels, at the scan's own scale and depth."""
+def _resampled(raster: Raster, corners: Floats, *, pads_rgb: bool) -> Samples:
+    """The print as rows x columns x channels, at the scan's own scale and depth.
+
+    With `pads_rgb`, RGB gets a fourth byte. That is Pillow's layout, so it need not copy the print.
+    """
     top_side, right, bottom_side, left = np.hypot(*(np.roll(corners, -1, axis=0) - corners).T)
     width, height = max(1, round((top_side + bottom_side) / 2)), max(1, round((left + right) / 2))
     limit = np.array([raster.width, raster.height])
@@ -108,6 +118,8 @@ def _resampled(raster: Raster, corners: Floats) -> Samples:
     else:
         interpolation = cv2.INTER_CUBIC if limit.prod() <= _MAX_BICUBIC_PIXELS else cv2.INTER_LINEAR
     warp = partial(_warped, matrix=matrix, size=(width, height), interpolation=interpolation)
+    if pads_rgb and source.shape[2] == 3:
+        return warp(source, pads_rgb=True)
     if source.dtype == np.bool_:
         return warp(source * np.uint8(255)) > 127
     has_alpha = source.shape[2] % 2 == 0 and not raster.is_cmyk
@@ -156,16 +168,25 @@ def _shift(x: float, y: float) -> Floats:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 
 
-def _warped(source: Samples, matrix: Floats, size: tuple[int, int], interpolation: int) -> Samples:
+def _warped(
+    source: Samples,
+    matrix: Floats,
+    size: tuple[int, int],
+    interpolation: int,
+    pads_rgb: bool = False,
+) -> Samples:
     width, height = size
-    warped = np.empty((height, width, source.shape[2]), source.dtype)
+    warped = np.empty((height, width, source.shape[2] + pads_rgb), source.dtype)
     is_affine = not matrix[2, :2].any()
     warp: Any = cv2.warpAffine if is_affine else cv2.warpPerspective
-    # OpenCV would copy a source whose pixels are not in order, and do so for each strip.
+    # OpenCV would copy a source whose pixels are not in order, and do so for each tile.
     source = source if source.strides[0] > source.strides[1] > 0 else np.ascontiguousarray(source)
-    step = _STRIP if abs(matrix[1, 0]) > math.sin(math.radians(10)) else width
-    for left in range(0, width, step):
-        strip, moved = warped[:, left : left + step], matrix @ _shift(left, 0)
-        flags = interpolation | cv2.WARP_INVERSE_MAP
-        warp(source, moved[: 3 - is_affine], strip.shape[1::-1], strip, flags, cv2.BORDER_REPLICATE)
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
+        tile = warped[top : top + _TILE, left : left + _TILE]
+        moved = (matrix @ _shift(left, top))[: 3 - is_affine]
+        target = None if pads_rgb else tile
+        result = warp(source, moved, tile.shape[1::-1], target, flags, cv2.BORDER_REPLICATE)
+        if pads_rgb:
+            cv2.cvtColor(result, cv2.COLOR_RGB2RGBA, tile)
     return warped

@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from PIL import TiffImagePlugin as Tags
 
 from upright.photo import format as formats
@@ -42,7 +43,10 @@ def encode(
         if samples.dtype.kind not in "bu" or samples.itemsize > 2:  # Only an array can have these.
             samples = raster.eight_bit(samples)
         return png.encode(samples, metadata, model)
-    image = as_image(samples, raster.is_cmyk)
+    if file_format is formats.JPEG and samples.shape[2] == 4 and not raster.is_cmyk:
+        image = Image.frombuffer("RGBX", samples.shape[1::-1], samples, "raw", "RGBX", 0, 1)
+    else:
+        image = as_image(samples, raster.is_cmyk)
     if file_format is formats.JPEG:
         return jpeg.encode(image, metadata, model)
     options: dict[str, Any] = {

@@ -44,6 +44,8 @@ class StoredImage:
     """Takes the place of `load` in `decode`, where there is a better way to reduced pixels."""
     is_plain: bool = False
     """The header shows that the picture is grey or RGB, without alpha."""
+    bytes_per_pixel: int = 4
+    """Of the samples that `load` gives, at most."""
     at_scan_resolution: Callable[[], "StoredImage"] | None = None
     """For a page of a PDF, the page rendered at the resolution of its largest picture."""
     is_lossy: bool = False

@@ -110,6 +110,7 @@ class _Pages:
             self._memory(index, size),
             Metadata(_as_exif(information), density=_density(header, size)),
             is_plain=True,
+            bytes_per_pixel=3,
             is_lossy=picture is not None and picture.is_lossy,
         )
 

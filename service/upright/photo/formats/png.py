@@ -167,6 +167,8 @@ def read(data: bytes, limits: Limits) -> StoredImage:
         metadata,
         lambda: _encoded(chunks),
         frames=lambda: sum(chunk.kind == b"fcTL" for chunk in chunks),
+        bytes_per_pixel=(4 if header.colour == 3 else _CHANNELS[header.colour])
+        * -(-header.depth // 8),
         is_plain=header.colour in (0, 2) and header.depth > 1 and not _joined(chunks, b"tRNS"),
     )
 

@@ -67,7 +67,16 @@ def read(data: bytes, limits: Limits) -> StoredImage:
         return Raster.of_array(samples == 0 if header.bitmap else samples, header.white)
 
     memory = 6 * len(data) * header.plain + 2 * header.width * header.height * header.bitmap
-    return StoredImage(header.width, header.height, 1, decoded_once(load), memory)
+    size = header.channels * (1 + (header.white > 255))
+    return StoredImage(
+        header.width,
+        header.height,
+        1,
+        decoded_once(load),
+        memory,
+        is_plain=not header.bitmap,
+        bytes_per_pixel=size,
+    )
 
 
 def transform_pixels(data: bytes, transform: Orientation) -> bytes:

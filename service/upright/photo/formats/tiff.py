@@ -41,6 +41,8 @@ def _read_page(directory: Directory) -> StoredImage:
         picture.memory,
         metadata,
         lambda: picture.encoded,
+        bytes_per_pixel=(3 if picture.mode == "P" else len(picture.getbands()))
+        * -(-picture.depth // 8),
         is_plain=picture.mode in ("L", "RGB", "I;16", "I;16B"),
     )
 
