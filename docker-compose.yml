@@ -35,3 +35,26 @@ services:
     depends_on:
       upright:
         condition: service_healthy
+
+  # Corrects the photos in a folder, in place, as they arrive. It starts only when named:
+  # UPRIGHT_PHOTOS=/srv/scans UPRIGHT_USER=$(id -u):$(id -g) docker compose up -d watch
+  watch:
+    <<: *locked-down
+    profiles: [watch]
+    build: *build
+    command: [fix, /photos, --in-place, --watch]
+    user: ${UPRIGHT_USER:-1000:1000} # The owner of the photos.
+    mem_limit: ${UPRIGHT_MEMORY:-2GB}
+    network_mode: none
+    healthcheck:
+      disable: true # The image's check asks the HTTP service.
+    volumes:
+      - type: bind
+        source: ${UPRIGHT_PHOTOS:-./photos}
+        target: /photos
+        bind:
+          create_host_path: false # A mistyped folder is an error.
+      - cache:/cache
+
+volumes:
+  cache:

@@ -8,7 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from upright.cli.terminal import percent
 from upright.photo.decode import Photo
-from upright.photo.orientation import Orientation
+from upright.publish.encode import on_white
+from upright.publish.faces import faces_in_copy
+from upright.publish.render import render
 from upright.result import Result
 
 ANNOTATION_SIDE, THUMBNAIL_SIDE = 2048, 176
@@ -17,10 +19,10 @@ _GREEN, _DARK = (60, 235, 130), (15, 20, 25)
 
 
 def annotation(photo: Photo, result: Result, degrees: int) -> bytes:
-    """A JPEG of the photo turned by `degrees`, with boxes, landmarks and the verdict."""
+    """A JPEG of the photo rotated by `degrees`, with boxes, landmarks and the verdict."""
     picture = _with_boxes(photo, result, degrees, ANNOTATION_SIDE, labelled=True)
-    turn = f", turned {degrees}°" if degrees else ""
-    caption = f"{result.verdict.replace('_', ' ')} ({percent(result.confidence)}){turn}"
+    applied = f", turned {degrees}°" if degrees else ""
+    caption = f"{result.verdict.replace('_', ' ')} ({percent(result.confidence)}){applied}"
     _label(picture, caption, 0, picture.height, max(13, min(picture.size) // 30), "white", _DARK)
     return _encode(picture, "JPEG", quality=88, comment=_MARK)
 
@@ -38,21 +40,14 @@ def thumbnail(photo: Photo, result: Result, degrees: int) -> bytes:
 def _with_boxes(
     photo: Photo, result: Result, degrees: int, side: int, *, labelled: bool
 ) -> Image.Image:
-    turn = Orientation.clockwise(degrees)
-    picture = Image.fromarray(turn.apply(photo.pixels(side))).convert("RGB")
-    picture.thumbnail((side, side))
-    scale = max(picture.size) / max(photo.width, photo.height)
+    picture = on_white(render(photo, side, degrees)).convert("RGB")
     draw, stroke = ImageDraw.Draw(picture), max(2, max(picture.size) // 350)
-    for face in reversed(result.faces or []):
-        box = face.box.x, face.box.y, face.box.width, face.box.height
-        x, y, w, h = (round(n * scale) for n in turn.box(box, photo.width, photo.height))
+    for face in reversed(faces_in_copy(result, degrees, picture.size) or []):
+        x, y, w, h = face.box.x, face.box.y, face.box.width, face.box.height
         draw.rectangle((x, y, x + w, y + h), outline=_GREEN, width=stroke)
         if labelled and face.landmarks:
-            points = [
-                turn.box((point.x, point.y, 0, 0), photo.width, photo.height)[:2]
-                for _, point in face.landmarks
-            ]
-            _mark(draw, [(scale * u, scale * v) for u, v in points], max(1, min(w / 30, stroke)))
+            points = [(point.x, point.y) for _, point in face.landmarks]
+            _mark(draw, points, max(1, min(w / 30, stroke)))
         if labelled:
             size = max(10, min(w // 5, 8 * stroke))
             _label(picture, percent(face.probability), x, y, size, _DARK, _GREEN)
