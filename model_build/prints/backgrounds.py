@@ -28,7 +28,7 @@ def draw_album(canvas: Pixels, rng: Random) -> Outline:
     shape = round(size[1]), round(size[0])
     if rng.random() < 0.35:  # The cover, or the pages below, stick out.
         for rim in sorted(rng.uniform(3, 30, rng.integers(1, 4)), reverse=True):
-            fill(canvas, Outline(x, y, *(size + rim), place.skew), _paper_colour(rng))
+            fill(canvas, place.grown(rim / 2), _paper_colour(rng))
     page = _surface(shape, _paper_colour(rng), rng.uniform(0, 0.05), rng)
     _draw_binding(page, rng)
     shadow = np.array([rng.uniform(0, 0.5), rng.uniform(0.5, 3), *rng.normal(0, 1, 2)])
@@ -39,7 +39,8 @@ def draw_album(canvas: Pixels, rng: Random) -> Outline:
 def _paper_colour(rng: Random) -> Floats:
     kind = rng.choice(["white", "aged", "black", "any"], p=[0.2, 0.45, 0.2, 0.15])
     if kind == "aged":
-        return rng.uniform(150, 255) - rng.uniform(5, 75) * np.array([0, rng.uniform(0.1, 0.45), 1])
+        red, yellowing = rng.uniform(150, 255), rng.uniform(5, 75)
+        return np.array([red, red - yellowing * rng.uniform(0.1, 0.45), red - yellowing])
     level = {"white": (232, 258), "black": (10, 70), "any": (60, 220)}[kind]
     return rng.uniform(*level) + rng.normal(0, 35 if kind == "any" else 4, 3)
 
@@ -59,7 +60,7 @@ def _surface(shape: tuple[int, int], colour: Floats, roughness: float, rng: Rand
 
 def _draw_rim_shadow(bed: Pixels, rng: Random) -> None:
     """A dark strip along all or part of one side, where the lid or the frame does not close."""
-    side = np.rot90(bed, rng.integers(4))
+    side = np.rot90(bed, int(rng.integers(4)))
     depth, length = int(rng.integers(1, 22)), side.shape[1]
     start = int(length * rng.random()) if rng.random() < 0.4 else 0
     gain = np.linspace(rng.uniform(0, 0.7), 1, depth) if rng.random() < 0.6 else np.full(depth, 0.1)

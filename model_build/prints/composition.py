@@ -109,7 +109,7 @@ def _draw_print(
         shadow = np.array([max(shadow[0], rng.uniform(0.08, 0.2)), *shadow[1:]])
     foot = min(3 * rim, height // 4) if rng.random() < 0.08 else rim  # An instant print.
     sheet = flat((height, width), paper)
-    picture = np.ascontiguousarray(np.rot90(picture, rng.integers(4)))
+    picture = np.ascontiguousarray(np.rot90(picture, int(rng.integers(4))))
     inner = resize(picture, width - 2 * rim, height - rim - foot)
     sheet[rim : height - foot, rim : width - rim] = cv2.min(inner, flat(inner.shape, paper + 8))
     if foot > 5 and rng.random() < 0.3:
@@ -145,7 +145,7 @@ def _draw_mounts(canvas: Pixels, place: Outline, rng: Random) -> None:
             triangle = np.vstack([corner, corner + size * sides]) - 1.5 * sides.sum(0)
             cv2.fillConvexPoly(canvas, triangle.round().astype(int), colour.tolist(), cv2.LINE_AA)
         elif rng.random() < 0.6:
-            tape = Outline(*corner, 2.2 * size, 0.7 * size, rng.choice([0, 45, -45]))
+            tape = Outline(corner[0], corner[1], 2.2 * size, 0.7 * size, rng.choice([0, 45, -45]))
             fill(canvas, tape, np.array([225.0, 205, 150]), 0.6)
 
 
@@ -185,7 +185,7 @@ def _film(photos: Supply, rng: Random) -> Scan:
         size = round(pitch * rng.uniform(0.92, 0.96)), round(pitch * 24 / 38)
         top, lefts = (len(film) - size[1]) // 2, (np.arange(frames) + 0.5) * pitch - size[0] / 2
         for left in lefts.astype(int):
-            frame = np.rot90(photos(), rng.integers(4)).copy()
+            frame = np.rot90(photos(), int(rng.integers(4))).copy()
             film[top : top + size[1], left : left + size[0]] = resize(frame, *size)
         if is_negative:
             film = scans.negative(film, np.random.default_rng(look))
@@ -194,7 +194,7 @@ def _film(photos: Supply, rng: Random) -> Scan:
             holes = np.arange(film.shape[1]) % (pitch / 8) < pitch / 19
             alpha[hole : 2 * hole, holes] = alpha[-2 * hole : -hole, holes] = 0
         y, degrees = height / 2 + (strip - (strips - 1) / 2) * spacing, rng.normal(0, 0.5)
-        paste(canvas, film, alpha, Outline(_SIDE / 2, y, *film.shape[1::-1], degrees))
+        paste(canvas, film, alpha, Outline(_SIDE / 2, y, film.shape[1], len(film), degrees))
         for offset in lefts.astype(int) + (size[0] - film.shape[1]) / 2:
             rise = offset * np.radians(degrees)
             places.append(Outline(_SIDE / 2 + offset, y + rise, *size, degrees))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
 
 import cv2
 import numpy as np
@@ -26,7 +25,7 @@ _FRACTION_BITS = 4
 
 
 class ScanDataset:
-    """Scans take long to compose, so each is kept, and shown in several orientations and colours."""
+    """Scans take long to compose, so each is kept and shown in several ways."""
 
     def __init__(
         self,
@@ -102,4 +101,4 @@ def target_maps(scan: Scan) -> tuple[Pixels, Pixels]:
 def _draw(thumbnails: Thumbnails, rng: Random) -> Pixels:
     while not thumbnails.readable[index := int(rng.integers(len(thumbnails.readable)))]:
         pass
-    return cast(Pixels, thumbnails[index])
+    return thumbnails[index]

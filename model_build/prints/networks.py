@@ -15,8 +15,11 @@ class ScreeningNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            block(3, 16, 4, 2, 1), block(16, 24, 3, 2, 1), block(24, 48, 3, 2, 1), block(48, 48, 3, 2, 1)
-        )  # fmt: skip
+            block(3, 16, 4, 2, 1),
+            block(16, 24, 3, 2, 1),
+            block(24, 48, 3, 2, 1),
+            block(48, 48, 3, 2, 1),
+        )
         self.head = nn.Sequential(nn.Linear(96, 32), nn.ReLU(), nn.Linear(32, 1))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
