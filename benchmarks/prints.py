@@ -16,6 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from benchmarks import peers
 from benchmarks.composed_scans import compose
@@ -28,7 +29,8 @@ from upright.result import Point
 _COMPOSED_SCANS = 300
 _CORNER_TOLERANCE, _SKEW_TOLERANCE = 0.005, 0.2
 """A share of the print's longer side, and degrees."""
-_A4_AT_600_DPI = 4961, 7016
+_FOUR_PRINTS = "zfdang-scan0004.jpg"
+"""A real A4 scan at 600 dpi."""
 
 
 def real(analyzer: Analyzer) -> None:
@@ -107,17 +109,15 @@ def whole(analyzer: Analyzer) -> None:
 
 def speed(analyzer: Analyzer) -> None:
     """Against Pillow's time to decode the scan, and to encode four prints of the same sizes."""
-    photos = list_photos(peers.DATA / "everyday")
-    scan = next(each for seed in range(15, 999) if len((each := compose(photos, seed)).prints) == 4)
-    file = io.BytesIO()
-    Image.open(io.BytesIO(scan.file)).resize(_A4_AT_600_DPI).save(file, "JPEG", quality=92)
-    data = file.getvalue()
+    data = (peers.GATHERED / "beds" / _FOUR_PRINTS).read_bytes()
     sizes = [Image.open(io.BytesIO(cut.data)).size for cut in analyzer.split(data)]
 
     def decode_and_encode() -> None:
-        image = Image.open(io.BytesIO(data))
+        image = JpegImageFile(io.BytesIO(data))
         for size in sizes:
-            image.crop((0, 0, *size)).save(io.BytesIO(), "JPEG", quality=92)
+            image.crop((0, 0, *size)).save(
+                io.BytesIO(), "JPEG", qtables=image.quantization, subsampling=get_sampling(image)
+            )
 
     runners: dict[str, Callable[[], object]] = {
         "Pillow": decode_and_encode,

@@ -22,6 +22,7 @@ from upright.options import Effort, FixOptions, NormalizeOptions, Options, Split
 from upright.photo.correct import fix_photo
 from upright.photo.cutout import Corners, memory_to_cut_out
 from upright.photo.decode import ANALYSIS_SIDE, Limits, Photo, Source, open_photo
+from upright.photo.formats import jpeg_eighth
 from upright.photo.source import DEFAULT_LIMITS, read_bytes
 from upright.prints.finder import Layout
 from upright.publish import normalize as publishing
@@ -145,6 +146,7 @@ class Analyzer:
         self._examiner.tiers.open_networks(effort)
         noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
         self.analyze(noise, effort=effort, min_confidence=1, skew=True)
+        jpeg_eighth.warm_up()
         refiner.standardise(noise[None])  # Noise holds no face to verify or refine.
         verifier.standardise(noise[None, :32, :32, 0].copy())
 

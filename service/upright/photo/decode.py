@@ -186,10 +186,13 @@ class Photo:
         def finest_decode() -> Raster:
             return stored.load() if finest == 1 else Raster.of_array(stored.decode(finest))
 
+        @cache
         def decode(factor: int) -> Pixels:
             if factor < finest:
                 return stored.decode(factor)
-            return finest_decode().reduced(factor // finest)
+            if factor <= 4 * finest:
+                return finest_decode().reduced(factor // finest)
+            return Raster.of_array(decode(factor // 2)).reduced(2)
 
         return Photo(replace(stored, shortcut=decode), self.file_format, self.data)
 

@@ -201,5 +201,6 @@ def _shrink(band: Pixels, factor: int) -> Pixels:
     whole: Any = band
     if below or beside:
         whole = cv2.copyMakeBorder(band, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    size = whole.shape[1] // factor, whole.shape[0] // factor
-    return cast(Pixels, cv2.resize(whole, size, interpolation=cv2.INTER_AREA))
+    for _ in range(factor.bit_length() - 1):  # OpenCV vectorises only the factor 2.
+        whole = cv2.resize(whole, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cast(Pixels, whole)
