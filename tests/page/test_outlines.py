@@ -15,7 +15,7 @@ from tests.cli.test_split import BED, PLACES, SIZE, bed, names, outline, scan_fi
 from tests.support import encode
 
 _WITH_A_MISSED_PRINT = """
-import sys, upright.cli
+import sys, upright.cli, upright.library.watch as watch
 from upright.prints.finder import Layout, PrintFinder
 
 def find(self, page, find=PrintFinder.find):
@@ -23,6 +23,7 @@ def find(self, page, find=PrintFinder.find):
     return Layout(outlines[:2], doubtful=True) if len(outlines) == 3 else Layout(outlines)
 
 PrintFinder.find = find
+watch.QUIET_SECONDS = watch.PAUSE_SECONDS = 0.1
 sys.exit(upright.cli.main())
 """
 
@@ -37,9 +38,9 @@ def box(tmp_path):
 
 
 @contextmanager
-def outlining(box):
+def outlining(box, *flags):
     """A real `upright split --review`: its process, with the printed link as `url`."""
-    words = ["split", "in", "--output", "out", "--review", "--no-browser"]
+    words = ["split", "in", "--output", "out", "--review", "--no-browser", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [sys.executable, "-c", _WITH_A_MISSED_PRINT, *words]
     with subprocess.Popen(command, cwd=box, **pipes) as process:
@@ -171,11 +172,13 @@ def test_a_finger_moves_an_outline_on_a_phone_where_every_control_is_in_reach(br
         expect(page.locator("#totals")).to_contain_text("all written")
         with Image.open(box / "out/b-1.jpg") as whole, Image.open(box / "in/b.jpg") as scan:
             assert whole.tobytes() == scan.tobytes()
+        page.get_by_role("button", name="Add").tap()  # The new outline takes the whole one's place.
+        expect(page.get_by_role("button", name="Write 1 print")).to_be_visible()
 
 
 def test_the_server_writes_only_sound_outlines_for_the_holder_of_its_link(box):
     (box / "in/a.jpg").write_bytes(b"no picture")
-    with outlining(box) as review, httpx.Client(base_url=review.url, timeout=60) as client:
+    with outlining(box, "--watch") as review, httpx.Client(base_url=review.url, timeout=60) as client:
         while (listing := client.get("scans").json())["searching"]:
             time.sleep(0.2)
         bad, good = sorted(listing["scans"], key=lambda view: view["name"])
@@ -199,4 +202,11 @@ def test_the_server_writes_only_sound_outlines_for_the_holder_of_its_link(box):
 
         (box / "in/b.jpg").write_bytes(encode(bed(cat=(300, 300))))
         assert "changed b.jpg meanwhile" in write(outline("cat")).json()["problem"]["detail"]
+        assert len(names(box / "out")) == 3
+
+        (box / "in/c.jpg").write_bytes(scan_file())
+        deadline = time.monotonic() + 60
+        while len(client.get("scans").json()["scans"]) < 3:
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
         assert len(names(box / "out")) == 3

@@ -141,6 +141,8 @@ class SplitSummary:
         scans = counted(len(self._pages), "scan")
         parts = ", ".join(f"{number:,} {text}" for text, number in facts.items() if number)
         sentences = [f"{scans} gave {counted(len(prints), 'print')}" + f": {parts}" * bool(parts)]
+        if not self._pages:
+            sentences = ["No scan was split"]
         if whole := sum(page.is_whole for page in pages):
             sentences.append(f"{counted(whole, 'picture')} kept whole")
         if self.failed:

@@ -75,6 +75,11 @@ export class Editor {
     return this.#outlines[this.#selected];
   }
 
+  /** The outlines that stay when one is added. One around the whole picture gives way. */
+  get #prints() {
+    return String(this.#outlines) === String(between([0, 0], this.#size)) ? [] : this.#outlines;
+  }
+
   get #size() {
     return [this.#scan.view.width, this.#scan.view.height];
   }
@@ -103,7 +108,8 @@ export class Editor {
     const start = this.#drawing.pointOf(event);
     const handle = this.#drawing.handles.find(({ element }) => element === event.target);
     if (!handle) this.#selected = this.#outlineAt(start);
-    this.#drag = { pointerId: event.pointerId, start, handle, outline: this.#outline, outlines: null };
+    const outline = handle ? this.#outline : this.#prints[this.#selected];
+    this.#drag = { pointerId: event.pointerId, start, handle, outline, outlines: null };
     this.#table.setPointerCapture(event.pointerId);
     event.preventDefault();
     (handle?.element ?? this.#drawing.polygons[this.#selected] ?? this.#table).focus({ preventScroll: true, focusVisible: false });
@@ -123,7 +129,7 @@ export class Editor {
     const point = this.#drawing.pointOf(event);
     if (!drag.outlines && Math.hypot(...minus(point, start)) < SLACK * this.#drawing.scale) return;
     if (!outline) {
-      drag.outlines = [...this.#outlines, between(this.#onScan(start), this.#onScan(point))];
+      drag.outlines = [...this.#prints, between(this.#onScan(start), this.#onScan(point))];
     } else if (handle?.kind === "rotation") {
       const pivot = centre(outline);
       drag.outlines = this.#outlines.with(this.#selected, rotated(outline, bearing(pivot, point) - bearing(pivot, start)));
@@ -187,9 +193,9 @@ export class Editor {
     const steps = [4, 3, 5, 2, 6, 1, 7];
     const places = steps.flatMap((row) => steps.map((column) => [column * half[0], row * half[1]]));
     const fromEdge = (point) => Math.min(...point, ...minus(this.#size, point));
-    const room = (point) => Math.min(fromEdge(point), ...this.#outlines.map((outline) => distanceOutside(outline, point)));
+    const room = (point) => Math.min(fromEdge(point), ...this.#prints.map((outline) => distanceOutside(outline, point)));
     const place = places.reduce((best, point) => (room(point) > room(best) ? point : best));
-    this.#commit([...this.#outlines, between(minus(place, half), plus(place, half))], this.#outlines.length);
+    this.#commit([...this.#prints, between(minus(place, half), plus(place, half))], this.#prints.length);
   }
 
   #undo() {
