@@ -12,7 +12,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.cli.test_split import BED, PLACES, SIZE, bed, names, outline, scan_file, subjects
+from tests.page.test_review_server import Review
 from tests.support import encode
+from upright.api.review.session import Session
+from upright.cli import main
+from upright.library.judge import Judge
+from upright.options import FixOptions
 
 _WITH_A_MISSED_PRINT = """
 import sys, upright.cli, upright.library.watch as watch
@@ -178,7 +183,10 @@ def test_a_finger_moves_an_outline_on_a_phone_where_every_control_is_in_reach(br
 
 def test_the_server_writes_only_sound_outlines_for_the_holder_of_its_link(box):
     (box / "in/a.jpg").write_bytes(b"no picture")
-    with outlining(box, "--watch") as review, httpx.Client(base_url=review.url, timeout=60) as client:
+    with (
+        outlining(box, "--watch") as review,
+        httpx.Client(base_url=review.url, timeout=60) as client,
+    ):
         while (listing := client.get("scans").json())["searching"]:
             time.sleep(0.2)
         bad, good = sorted(listing["scans"], key=lambda view: view["name"])
@@ -210,3 +218,16 @@ def test_the_server_writes_only_sound_outlines_for_the_holder_of_its_link(box):
             assert time.monotonic() < deadline
             time.sleep(0.2)
         assert len(names(box / "out")) == 3
+
+
+def test_a_print_that_was_mirrored_in_review_outlasts_a_repeat(box, analyzer):
+    words = ["split", str(box / "in/b.jpg"), "--output", str(box / "out")]
+    assert main(words) == 0
+    as_cut = (slide := box / "out/b-1.jpg").read_bytes()
+    session = Session([str(slide)], Judge(analyzer, FixOptions(), None))
+    with session.judging():
+        Review(session).choose(slide.name, 0, mirrored=True)
+    mirrored = slide.read_bytes()
+    assert main([*words, "--overwrite"]) == 0
+    assert slide.read_bytes() == mirrored != as_cut
+    assert names(box / "out") == ["b-1.jpg", "b-2.jpg", "b-3.jpg"]
