@@ -1,7 +1,10 @@
 """`fix` learns from a folder how its photos lie."""
 
+import sys
+
 import pytest
 from PIL import Image
+from tqdm import tqdm
 
 from tests.cli.conftest import tag
 from tests.support import encode, turned
@@ -83,3 +86,13 @@ def test_a_second_run_learns_the_same_and_turns_nothing_more(cli, box, cache):
     assert all(
         second[name].get("learned_prior") == first[name].get("learned_prior") for name in first
     )
+
+
+def test_the_progress_bar_covers_judging_and_writing(cli, box, monkeypatch):
+    for number in range(20):
+        box(number, 0)
+    ends = []
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(tqdm, "__exit__", lambda bar, *_: ends.append((bar.n, bar.total)))
+    cli("fix", "box", "--in-place")
+    assert ends == [(40, 40)]

@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from tests.cli.conftest import snapshot
 from tests.library.test_choices import choose
+from tests.photo.test_pdf_text import INVERTED, LAYERS, UPRIGHT, page, text
 from tests.support import encode, turned
+from upright.photo.correct import correct
 
 TURNS = [0, 90, 180]
 only_tiff = pytest.mark.parametrize("document", ["tiff"], indirect=True)
@@ -82,3 +84,44 @@ def test_a_choice_stays_with_its_page_when_others_are_added(cli, put, portrait, 
     cli("fix", write(chosen), "--in-place", "--rotate-clockwise", 0)
     (row,) = cli("fix", write(new, chosen, turned(portrait, 270)), "--in-place", "--json").rows
     assert row["applied_pages"] == [90, 0, 270]
+
+
+def test_a_blank_back_is_not_sent_to_review(cli, put, portrait):
+    back = Image.new("L", (850, 1100), 250)
+    put("box/back.png", encode(back.copy(), "PNG"))
+    put("box/both.tif", encode(portrait, "TIFF", save_all=True, append_images=[back]))
+    ran = cli("fix", "box", "-n", "--report", "sheet.html")
+    assert [row.split()[0] for row in ran.out.splitlines()[1:]] == ["blank", "right", "blank"]
+    assert "2 photos: 1 right side up, 1 blank." in ran.err
+    assert "0 undecided, 1 blank." in ran.err
+    assert ("review" in ran.err, "Doubtful" in Path("sheet.html").read_text()) == (False, False)
+
+
+def test_skew_has_a_column_when_it_is_asked_for(cli, put):
+    sheet, font = Image.new("L", (850, 1100), 255), ImageFont.load_default(18)
+    line = "The quick brown fox jumps over the lazy dog, and then it runs home again."
+    ImageDraw.Draw(sheet).text((100, 100), "\n".join([line] * 30), 0, font, spacing=12)
+    put("a.png", encode(sheet.rotate(-3, Image.Resampling.BICUBIC, fillcolor=255), "PNG"))
+    (row,) = cli("analyze", "a.png", "--skew", "--json").rows
+    assert row["skew"] == pytest.approx(3, abs=0.3)
+    heading, line = cli("fix", "a.png", "--skew", "-n").out.splitlines()
+    assert line[: heading.index("SKEW") + 4].endswith(f" {row['skew']:.1f}")
+    assert "SKEW" not in cli("analyze", "a.png").out
+
+
+def test_an_ocr_layer_that_was_made_while_the_page_lay_wrong_is_told(cli, put):
+    put("a.pdf", page(LAYERS["invisible"](UPRIGHT)))
+    (row,) = cli("fix", "a.pdf", "-o", "out.pdf", "--rotate-clockwise", 180, "--json").rows
+    assert (row["output"], "OCR text of page 1" in row["note"]) == ("out.pdf", True)
+
+
+@pytest.mark.parametrize(("number", "applied"), [(1041, 0), (1043, 180)])
+def test_a_pdf_that_was_turned_back_is_told_from_the_next_of_its_kind(cli, put, number, applied):
+    def invoice(number):
+        line = text(INVERTED, 1, words=f"Invoice {number} for Ann Miller")
+        return page(f"{text(INVERTED, 30)} 1 0 0 1 0 -200 cm {line}")
+
+    put("scan.pdf", invoice(1041))
+    assert cli("fix", "scan.pdf", "--in-place", "--json").rows[0]["applied"] == 180
+    put("scan.pdf", correct(correct(invoice(number), 180).data, 180).data)
+    assert cli("fix", "scan.pdf", "--in-place", "--json").rows[0]["applied"] == applied

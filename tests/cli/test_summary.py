@@ -25,7 +25,7 @@ def test_re_encoding_is_counted_even_where_the_photo_is_undecided(cli, put):
     assert ran.err.splitlines() == [
         "1 photo: 1 undecided.",
         "1 file re-encoded, losing some quality.",
-        f"To undo turned pixels, box/.upright-undo ({size / 1000:.1f} kB) now holds 1 original.",
+        f"Originals kept for undo: 1, in box/.upright-undo ({size / 1000:.1f} kB).",
         "To take this run back: upright undo box",
         "To settle the undecided by eye: upright review box --min-confidence 0.99 --mode pixels",
     ]

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image, ImageOps
 
 from tests.cli.conftest import snapshot, tag
+from tests.photo.test_pdf import SIGNERS, edited_pdf, furnish
 from tests.support import encode, turned
-from upright.errors import FileRefused
+from upright.errors import FileRefused, Signed
 from upright.library import choices, files, record
 from upright.library.decision import RunId
 from upright.library.memory import recall
@@ -68,6 +69,22 @@ def test_a_choice_may_mirror(put, cli):
     choose(photo, Orientation(1, mirrored=True))
     assert "1 kept as chosen" in cli("fix", "a.jpg", "--in-place").err
     assert ImageOps.exif_transpose(Image.open(photo)).tobytes() == expected.tobytes()
+
+
+def test_a_mirrored_copy_is_not_replaced(put, cli):
+    put("box/a.jpg")
+    cli("fix", "box", "-o", "out")
+    choose("out/a.jpg", Orientation(mirrored=True))
+    chosen = snapshot("out")
+    assert (cli("fix", "box", "-o", "out", "--overwrite").status, snapshot("out")) == (0, chosen)
+
+
+def test_a_choice_on_a_signed_pdf_fails_and_is_not_recorded(put, tmp_path):
+    sign = next(iter(SIGNERS.values()))
+    document = put("a.pdf", edited_pdf(lambda file: (furnish(file), sign(file))))
+    with pytest.raises(Signed):
+        choose(document, *[90] * open_photo(document).page_count)
+    assert list(tmp_path.iterdir()) == [document]
 
 
 def test_a_choice_lies_over_what_fix_did(put, cli):

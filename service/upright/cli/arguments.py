@@ -89,7 +89,7 @@ def _output(parser: ArgumentParser, given: dict[str, Any]) -> dict[str, Any]:
             parser.error("--output - writes one file into a pipe")
         return {"output": None, "to_stdout": True}
     is_folder = text.endswith(("/", os.sep)) or os.path.isdir(path)  # noqa: PTH112
-    if is_one and not is_folder and (source == STDIN or _format_named(text)):
+    if is_one and not is_folder and (source == STDIN or _format_named(text) or path.is_file()):
         if len({_format_named(source), _format_named(text)} - {None}) > 1:
             parser.error(f"the format stays as it is, so end --output in {extension(source)}")
         return {"output": path.parent, "output_file": path}

@@ -17,7 +17,7 @@ from upright.cli.task import Survey, Surveyed, Task, Visit
 from upright.cli.terminal import Show, heading, line_of, print_line, progress, say
 from upright.library.decision import RunId
 from upright.library.faults import Fault
-from upright.library.prior import FEWEST_PHOTOS, PriorSample, learn_priors
+from upright.library.prior import FEWEST_PHOTOS, PhotoGroup, PriorSample, learn_priors
 from upright.library.search import Found, PhotoFile
 from upright.library.watch import Watcher
 
@@ -127,10 +127,15 @@ class _Runner:
         """Gather the evidence of whole folders, and give each photo the prior of its group."""
         surveys = [Survey(entry, run) for entry in entries if entry.path in to_survey]
         surveyed: dict[str, Surveyed] = {}
+        groups: dict[PhotoGroup, PhotoGroup] = {}
         answers = self._pool.map(surveys, self._task.without_reading)
         for answer, job in zip(answers, surveys, strict=False):
             show(None)
-            if isinstance(answer, Surveyed):  # A failure is met again, and told, on the visit.
+            # A failure is met again, and told, on the visit.
+            if isinstance(answer, Surveyed):
+                if sample := answer.sample:  # Its photos share one copy of a group's names.
+                    group = groups.setdefault(sample.group, sample.group)
+                    answer = answer._replace(sample=sample._replace(group=group))
                 surveyed[job.entry.path] = answer
         if self._pool.stopping:
             return []

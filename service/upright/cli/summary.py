@@ -193,8 +193,7 @@ class Summary:
             places = ", ".join(list(kept)[:_MOST_LISTED])
             places += f" and {len(kept) - _MOST_LISTED:,} more" * (len(kept) > _MOST_LISTED)
             size = readable_size(sum(map(_size_of_folder, kept)))
-            originals = counted(kept.total(), "original")
-            yield f"To undo turned pixels, {places} ({size}) now holds {originals}."
+            yield f"Originals kept for undo: {kept.total():,}, in {places} ({size})."
 
     def _next_steps(self) -> Iterator[str]:
         batch = self._batch

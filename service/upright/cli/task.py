@@ -1,13 +1,14 @@
 """All that is done for one photo. It runs in a worker, and returns data for the parent to tell."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from upright.cli.arguments import flag
 from upright.cli.outcome import Judged, Outcome
 from upright.cli.request import Batch
-from upright.errors import FileRefused
+from upright.errors import FileRefused, UprightError
 from upright.library import files, output
 from upright.library.apply import Destination
 from upright.library.decision import RunId
@@ -108,7 +109,9 @@ class Task:
         assert self.judge
         original = Original.at(job.entry, self.batch.limits, may_read)
         sample = self.judge.sample(original, job.run)
-        evidence = original.examined.model_dump_json().encode() if original.examined else b""
+        if original.examined is None or not may_read or self.judge.is_cached(original):
+            return Surveyed(sample)
+        evidence = original.examined.model_dump_json().encode()
         carried = evidence if len(evidence) <= _MOST_CARRIED else b""
         return Surveyed(sample, files.stamp_of(original.as_read), carried)
 
@@ -132,7 +135,8 @@ class Task:
         judged = self._drawn(original, Judged(job.entry.path, result, plan.decisions, job.learned))
         correction = self.destination.apply(plan, result)
         if self.judge and correction.written and plan.corrected:
-            self.judge.carry_over(plan, correction.written)
+            with suppress(UprightError):  # The photo is corrected, whatever the cache makes of it.
+                self.judge.carry_over(plan, correction.written)
         return replace(judged, correction=correction, decisions=correction.decisions)
 
     def _drawn(self, original: Original, judged: Judged) -> Judged:

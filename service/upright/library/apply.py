@@ -13,6 +13,7 @@ from upright.library.files import Rewrite
 from upright.library.plan import Plan
 from upright.library.record import PageRecord, Record
 from upright.library.sidecar import Sidecar
+from upright.photo.orientation import Orientation
 from upright.photo.xmp import XmpPacket
 from upright.result import Method, Result
 
@@ -120,7 +121,7 @@ class InPlace:
         done = replace(done, remarks=done.remarks + remarks)
         if self.dry_run:
             return done
-        draft = draft_record(plan, path.name, sidecar, in_file=True)
+        draft = draft_record(plan, path.name, sidecar, in_file=True, amends=self.amends)
         written = journal.change(photo, sidecar, draft, plan.memory.record_count, self.amends)
         kept_in = str(path.parent / record.FOLDER) if draft.moved_pixels else None
         return replace(done, written=written, original_kept_in=kept_in)
@@ -173,9 +174,22 @@ def sidecar_in_step(
     return sidecar.following(tag, plan.changes[0], by_tag=by_tag), ()
 
 
-def draft_record(plan: Plan, name: str, sidecar: Rewrite | None, *, in_file: bool) -> Record:
+def draft_record(
+    plan: Plan, name: str, sidecar: Rewrite | None, *, in_file: bool, amends: Record | None = None
+) -> Record:
     """What the journal is to remember. Without `in_file`, the changes go into the sidecar alone."""
     original, earlier, pages = plan.original, plan.memory.record, {}
+    corrected = original.holding(plan.data)
+    file_format = original.photo.file_format
+
+    def fingerprint_after(index: int, change: Orientation, known: bytes) -> bytes:
+        if amends and index in amends.pages and amends.pages[index].change == change:
+            return amends.pages[index].fingerprint  # Or each choice would render all chosen pages.
+        if change != AS_IT_IS and file_format and file_format.is_document:
+            return corrected.fingerprint(index)  # Type is rendered differently at each rotation.
+        is_current = fingerprint.side_of(known) == fingerprint.SIDE
+        return fingerprint.oriented(known if is_current else original.fingerprint(index), change)
+
     for index, decision in enumerate(plan.decisions):
         page = plan.memory.page(index)
         is_chosen_now = plan.is_new_choice and decision.by == "person"
@@ -183,12 +197,10 @@ def draft_record(plan: Plan, name: str, sidecar: Rewrite | None, *, in_file: boo
             page = PageRecord(decision.by, plan.run.started_ns, page.fingerprint, total=page.total)
         if page.by == "nobody":
             continue
-        is_current = fingerprint.side_of(page.fingerprint) == fingerprint.SIDE
         made, pending = (decision.change, AS_IT_IS) if in_file else (AS_IT_IS, decision.change)
-        shown = page.fingerprint if is_current else original.fingerprint(index)
         pages[index] = replace(
             page,
-            fingerprint=fingerprint.oriented(shown, made),
+            fingerprint=fingerprint_after(index, made, page.fingerprint),
             change=made,
             total=page.total.then(made),
             pending=pending,

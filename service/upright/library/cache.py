@@ -38,6 +38,10 @@ class Cache:
     def __reduce__(self) -> tuple[type["Cache"], tuple[Path | None]]:
         return type(self), (self._path,)
 
+    @property
+    def is_on(self) -> bool:
+        return self._path is not None
+
     def get(self, key: bytes, version: bytes) -> bytes | None:
         """The value, if it was stored with this `version` and is undamaged."""
         for checksum, value in self._run("SELECT checksum, value FROM entries WHERE key = ?", key):

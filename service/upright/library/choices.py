@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from upright.errors import BadOption, FileRefused
-from upright.library import files, fingerprint, journal, record, restore
+from upright.library import files, journal, record, restore
 from upright.library.apply import Correction, InPlace
 from upright.library.decision import Decision, RunId
 from upright.library.memory import recall
@@ -68,7 +68,4 @@ def _before(earlier: Record, original: Original) -> Original:
                 raise files.changed_meanwhile(Path(edit.name))
             data = old.get(edit.name) or original.sidecar.data
             vars(base)["sidecar"] = replace(original.sidecar, data=data)
-    for index, page in earlier.pages.items():  # Or each choice would render all chosen pages.
-        unturned = fingerprint.oriented(page.fingerprint, page.change.inverse())
-        base.fingerprints[index, fingerprint.SIDE] = unturned
     return base

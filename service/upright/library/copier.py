@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from upright.errors import UprightError
-from upright.library import apply, journal, output
+from upright.library import apply, journal, memory, output
 from upright.library.apply import Correction
 from upright.library.files import Rewrite
-from upright.library.memory import is_settled
 from upright.library.original import Original
 from upright.library.plan import Plan, decision_of, pages_of
+from upright.library.record import Record
 from upright.options import Mode
 from upright.result import DEGREES, Result
 
@@ -40,7 +40,8 @@ class Copier:
     def apply(self, plan: Plan, result: Result) -> Correction:
         original, target = plan.original, self.folder / plan.original.entry.name
         is_chosen = any(decision.by == "person" for decision in plan.decisions)
-        if not is_chosen and _is_settled(target, plan) and self._is_copy(target, original):
+        settled = memory.choice_at(target, original.limits, plan.run)
+        if settled and not is_chosen and _is_about(settled, original):
             kept = plan.holding("its copy stays at the turn that was chosen")
             return replace(Correction.of(kept), output=str(target))
 
@@ -61,7 +62,8 @@ class Copier:
             for copy, content in (copies | companions).items():
                 self._write(copy, content, replaces if copy == target else overwrite, only_checks)
 
-        if not self.dry_run and _overrules_verdict(plan, result) and not _is_settled(target, plan):
+        must_record = not self.dry_run and _overrules_verdict(plan, result)
+        if must_record and not memory.is_settled(target, original.limits, plan.run):
             # Or a `fix` of the copies would reverse the choice.
             draft = apply.draft_record(plan, target.name, None, in_file=True)
             as_copied = Rewrite(target, plan.data, plan.data, target.stat())
@@ -109,5 +111,7 @@ def _overrules_verdict(plan: Plan, result: Result) -> bool:
     )
 
 
-def _is_settled(target: Path, plan: Plan) -> bool:
-    return is_settled(target, plan.original.limits, plan.run)
+def _is_about(stored: Record, original: Original) -> bool:
+    """Whether a copy's record is about the pictures of `original`, however they lie."""
+    has_same_pages = stored.page_count in (0, original.photo.page_count)
+    return has_same_pages and bool(memory.pages_in(original, stored))

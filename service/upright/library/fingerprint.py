@@ -18,7 +18,7 @@ SIDE = 32
 FORMAT_2_SIDE = 16
 ORIENTATIONS = tuple(Orientation.from_exif(tag) for tag in range(1, 9))
 
-_DECODED_SIDE, _RIM = 512, 3
+_DECODED_SIDE, _RIM = 448, 3
 _GRAIN = 16
 """Grey levels by which a pixel may differ from the background without counting as content."""
 _SPREAD = 2.5
@@ -49,8 +49,11 @@ def oriented(fingerprint: bytes, change: Orientation) -> bytes:
     return change.apply(_cells(fingerprint)).tobytes()
 
 
-def change_between(earlier: bytes, present: bytes) -> Orientation | None:
-    """What makes the present picture from the earlier one. None if they are different pictures."""
+def change_between(earlier: bytes, present: bytes, slack: float = 1.0) -> Orientation | None:
+    """What makes the present picture from the earlier one. None if they are different pictures.
+
+    A `slack` of 1 allows for compressing the picture again.
+    """
     import cv2
 
     if earlier == present:
@@ -61,7 +64,7 @@ def change_between(earlier: bytes, present: bytes) -> Orientation | None:
     contrast = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     tolerance, signed = _FLAT_TOLERANCE + _EDGE_TOLERANCE * contrast, now.astype(np.int16)
     errors = [(abs(each.apply(before) - signed) / tolerance).max() for each in ORIENTATIONS]
-    return ORIENTATIONS[int(np.argmin(errors))] if min(errors) <= 1 else None
+    return ORIENTATIONS[int(np.argmin(errors))] if min(errors) <= slack else None
 
 
 def _cells(fingerprint: bytes) -> NDArray[np.uint8]:

@@ -6,7 +6,6 @@ import stat
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -23,6 +22,7 @@ from upright.library.original import Original
 from upright.library.plan import Plan
 from upright.library.prior import PhotoGroup, PriorSample
 from upright.library.search import PDF, PhotoFile
+from upright.once import once
 from upright.options import FixOptions, Mode, Options
 from upright.photo.orientation import Orientation
 from upright.result import Result
@@ -65,9 +65,13 @@ class Judge:
 
     def __init__(self, analyzer: "Analyzer", options: Options, cache: Cache | None = None) -> None:
         self.analyzer, self.options, self.cache = analyzer, options, cache or Cache(None)
-        judging = options.model_dump(include=set(Options.model_fields))
-        settings = version("upright"), analyzer.model_id, analyzer.limits, judging
-        self._settings = repr(settings).encode()
+
+    @once
+    def _settings(self) -> bytes:
+        """All that the evidence depends on besides the file."""
+        judging = self.options.model_dump(include=set(Options.model_fields))
+        analyzer = self.analyzer
+        return repr((version("upright"), analyzer.model_id, analyzer.limits, judging)).encode()
 
     def may_learn_from(self, entry: PhotoFile) -> bool:
         """Priors are learned for the photos found in folders, unless the options give one."""
@@ -112,8 +116,7 @@ class Judge:
         original, examined = plan.original, plan.original.examined
         if examined is None or not all(map(_can_be_rotated, examined.pages)):
             return
-        limits = replace(original.limits, max_bytes=len(plan.data))
-        corrected = Original(original.entry, written, limits).holding(plan.data)
+        corrected = Original(original.entry, written, original.limits).holding(plan.data)
 
         def rotated(pages: list[PageEvidence]) -> list[PageEvidence]:
             return list(map(_rotated, pages, plan.changes, corrected.photo.pages()))
@@ -121,6 +124,10 @@ class Judge:
         carried = _examined(corrected.photo, rotated(examined.pages))
         carried.all_tiers = examined.all_tiers and rotated(examined.all_tiers)
         self._keep(corrected, carried)
+
+    def is_cached(self, original: Original) -> bool:
+        place = self._place(original)
+        return place is not None and self.cache.get(*place) is not None
 
     def _cached(self, original: Original) -> Examined | None:
         if original.examined is None and (place := self._place(original)):
@@ -138,7 +145,7 @@ class Judge:
     def _place(self, original: Original) -> tuple[bytes, bytes] | None:
         """The key and version in the cache. None if a change of the file could go unnoticed."""
         status = original.as_read
-        if not stat.S_ISREG(status.st_mode):
+        if not (self.cache.is_on and stat.S_ISREG(status.st_mode)):
             return None
         is_coarse = status.st_ctime_ns % 10**9 == 0
         if is_coarse and abs(time.time_ns() - status.st_ctime_ns) < _COARSEST_CLOCK_NS:

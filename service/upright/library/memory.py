@@ -7,10 +7,10 @@ a person.
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from upright.errors import FileRefused, UprightError
@@ -24,6 +24,7 @@ from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
 
 _NO_DECISION = PageRecord()
+_ROUGH, _EXACT = 2.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,16 @@ def recall(
 
 
 def is_settled(path: Path, limits: Limits, run: RunId) -> bool:
-    """Whether a person has decided about the file that is there, if there is one."""
+    return choice_at(path, limits, run) is not None
+
+
+def choice_at(path: Path, limits: Limits, run: RunId) -> Record | None:
+    """The record of the file that is there, if a person has decided about that file."""
     with suppress(UprightError, OSError):
-        original = Original.at(PhotoFile(str(path), path.name), limits)
-        pages = recall(original, run, verify=False).pages
-        return any(page.by == "person" for page in pages.values())
-    return False
+        memory = recall(Original.at(PhotoFile(str(path), path.name), limits), run, verify=False)
+        if any(page.by == "person" for page in memory.pages.values()):
+            return memory.record
+    return None
 
 
 def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | None:
@@ -95,12 +100,12 @@ def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | N
         return _older_pages_in(original, stored)
     count, unclaimed = original.photo.page_count, dict(stored.pages)
     pages: dict[int, PageRecord] = {}
+    compare = _comparison(original)
 
     def claim(pairs: Iterable[tuple[int, Iterable[int]]], *, may_be_turned: bool) -> None:
         for index, candidates in pairs:
             for earlier in () if index in pages else filter(unclaimed.__contains__, candidates):
-                page = unclaimed[earlier]
-                change = fingerprint.change_between(page.fingerprint, original.fingerprint(index))
+                change = compare(unclaimed[earlier].fingerprint, index)
                 if change == AS_IT_IS or (change and may_be_turned):
                     pages[index] = _lying(unclaimed.pop(earlier), change or AS_IT_IS)
                     break
@@ -111,6 +116,30 @@ def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | N
     for may_be_turned in (False, True):
         claim(((index, list(unclaimed)) for index in range(count)), may_be_turned=may_be_turned)
     return pages or None
+
+
+def _comparison(original: Original) -> Callable[[bytes, int], Orientation | None]:
+    """Tells what has become of a fingerprinted picture, if a page of `original` shows it."""
+    from upright.photo.correct import correct
+
+    @cache
+    def turned(change: Orientation) -> Original:
+        return original.holding(correct(original.photo, change, limits=original.limits).data)
+
+    def compare(known: bytes, index: int) -> Orientation | None:
+        change = fingerprint.change_between(known, present := original.fingerprint(index))
+        file_format = original.photo.file_format
+        if change == AS_IT_IS or not (file_format and file_format.is_document):
+            return change
+        # Type is rendered differently at each rotation, by as much as two invoices differ. So a
+        # rough likeness is checked on the page as it would lie if it were turned back.
+        if rough := fingerprint.change_between(known, present, _ROUGH):
+            with suppress(UprightError):
+                back = turned(rough.inverse()).fingerprint(index)
+                return rough if fingerprint.change_between(known, back, _EXACT) else None
+        return None
+
+    return compare
 
 
 def _lying(page: PageRecord, change: Orientation) -> PageRecord:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from upright.library import fingerprint
@@ -39,8 +39,8 @@ class Original:
         return Original(entry, status, limits, may_read)
 
     def holding(self, data: bytes) -> "Original":
-        """The same file, as if it had this content."""
-        other = Original(self.entry, self.as_read, self.limits)
+        """The same file, as if it had this content, which a correction may have made larger."""
+        other = Original(self.entry, self.as_read, replace(self.limits, max_bytes=sys.maxsize))
         vars(other)["data"] = data
         return other
 

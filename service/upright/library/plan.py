@@ -88,6 +88,8 @@ class Plan:
         try:
             corrected = correct(original.photo, changes, mode, original.limits, chosen=is_new)
         except Signed as error:
+            if is_new:  # Even a person cannot turn a signed PDF, and must hear that it failed.
+                raise
             return self.holding(str(error))
         return self if corrected.method == "unchanged" else replace(self, corrected=corrected)
 

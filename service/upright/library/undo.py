@@ -49,6 +49,7 @@ class History:
         """The run that `undo` or `originals` has dealt with."""
         self._photos: dict[tuple[files.Identity | None, str], _PhotoHistory] = {}
         self._folders: set[Path] = set()
+        self._own_run = RunId.start("undo")
         self._listed = cache(record.paths_in)
         for path in search.as_spelled_on_disk(paths):
             if os.path.isdir(path):  # noqa: PTH112
@@ -115,14 +116,14 @@ class History:
         latest, changed = photo.records[-1], False
         if latest.run != self.run:
             raise FileRefused("a later run has changed it since; take that one back first")
-        staying = _pages_that_stay(photo)
+        staying = _pages_that_stay(photo, self._own_run)
         while photo.records and photo.records[-1].run == self.run:
             changed |= restore.revert(photo.records[-1], exactly=photo.has_gaps)
             photo.records.pop()
             if changed and latest.format == 1:
                 break
         if staying:
-            _note_decision(latest, staying)
+            _note_decision(latest, staying, self._own_run)
         return Restored(photo.path, stays=bool(staying)) if changed or staying else None
 
     def _add_named(self, given: Path, path: str) -> None:
@@ -157,13 +158,13 @@ class History:
         photo.records.sort(key=lambda stored: stored.format > 1)  # Format 1 could skip numbers.
 
 
-def _pages_that_stay(photo: _PhotoHistory) -> set[int]:
+def _pages_that_stay(photo: _PhotoHistory, run: RunId) -> set[int]:
     """Those that a person has turned since, or whose verdict they reject by naming the photo."""
     latest = photo.records[-1]
     if not any(page.by == "verdict" for page in latest.pages.values()):
         return set()
     with suppress(UprightError, OSError):
-        memory = recall(_original_of(latest), RunId.start("undo"))
+        memory = recall(_original_of(latest), run)
         if memory.record == latest:
             rejected = ("verdict", latest.run.started_ns) if photo.named else None
             return {
@@ -174,8 +175,8 @@ def _pages_that_stay(photo: _PhotoHistory) -> set[int]:
     return set()
 
 
-def _note_decision(undone: Record, staying: set[int]) -> None:
-    original, run = _original_of(undone), RunId.start("undo")
+def _note_decision(undone: Record, staying: set[int], run: RunId) -> None:
+    original = _original_of(undone)
     memory, pages = recall(original, run), {}
     for index in range(original.photo.page_count):
         page = memory.page(index)
