@@ -1,13 +1,13 @@
 """Serves the page, for the service and for `upright review`."""
 
 import json
+from mimetypes import guess_type
 from pathlib import Path
 from string import Template
 from typing import Literal
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, HTTPException, Response
 from fastapi.responses import HTMLResponse
-from fastapi.staticfiles import StaticFiles
 
 from upright.library import search
 from upright.options import FixOptions, Options
@@ -45,10 +45,11 @@ def add_index(app: FastAPI, html: str) -> None:
 
 
 def add_static(app: FastAPI, prefix: str = "page", directory: Path = _STATIC) -> None:
-    files = StaticFiles(directory=directory)
+    """Serve the files from memory, so that none waits for a thread while photos are judged."""
+    files = {path.name: path.read_bytes() for path in directory.iterdir()}
 
     @app.get(f"/{prefix}/{{name}}", include_in_schema=False)
-    async def file(name: str, request: Request) -> Response:
-        response = await files.get_response(name, request.scope)
-        response.headers.update(_REVALIDATE)
-        return response
+    async def file(name: str) -> Response:
+        if name not in files:
+            raise HTTPException(404)
+        return Response(files[name], headers=_REVALIDATE, media_type=guess_type(name)[0])

@@ -205,15 +205,8 @@ class File:
         return items
 
     def _update(self, items: list[Item]) -> None:
-        """Post the items that differ from the present ones."""
         present = {item.id: item for item in self.items}
-
-        def posted(item: Item) -> Item:
-            old = present.get(item.id)
-            is_same = old is not None and replace(item, version=old.version) == old
-            return present[item.id] if is_same else self._context.feed.post(item)
-
-        self.items = list(map(posted, items))
+        self.items = [self._context.feed.post(item, present.get(item.id)) for item in items]
 
     def _id(self, page_index: int) -> str:
         return f"{self._number}.{self._generation}.{page_index}"

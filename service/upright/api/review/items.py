@@ -93,18 +93,23 @@ class Changes(BaseModel):
 
 
 class Feed:
-    """Every state that an item has been in, in order."""
+    """The latest state of each item, in the order in which they changed."""
 
     def __init__(self) -> None:
-        self._states: list[Item] = []
+        self._states: list[Item | None] = []
+        """By version. None where a later state has replaced one."""
         self._waiting = 0
         self._lock = threading.Lock()
 
-    def post(self, item: Item) -> Item:
-        """Returns the item with its new version."""
+    def post(self, item: Item, earlier: Item | None) -> Item:
+        """Returns the item with its version, which is the earlier one if nothing has changed."""
+        if earlier and replace(item, version=earlier.version) == earlier:
+            return earlier
         with self._lock:
-            self._states.append(replace(item, version=len(self._states)))
-            return self._states[-1]
+            if earlier:
+                self._states[earlier.version] = None
+            self._states.append(item := replace(item, version=len(self._states)))
+            return item
 
     def add_waiting(self, count: int) -> None:
         with self._lock:
@@ -112,7 +117,7 @@ class Feed:
 
     def since(self, start: int) -> Changes:
         with self._lock:
-            photos = self._states[start : start + _MOST_AT_ONCE]
-            end = start + len(photos)
+            states = self._states[start : start + _MOST_AT_ONCE]
+            photos, end = list(filter(None, states)), start + len(states)
             unsent = len(self._states) - end
             return Changes(photos=photos, next=end, more=unsent > 0, waiting=self._waiting + unsent)
