@@ -43,6 +43,10 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
             chosen[name] = (look(tab, name) + 90) % 360
             for key in ("ArrowRight", "Enter"):
                 tab.keyboard.press(key)
+        items = tab.request.get(f"{review.url}photos").json()["photos"]
+        first, second = chosen  # The first came up before the others were judged.
+        others = [item for item in items if item["name"] != first]
+        assert second == max(others, key=lambda item: item["priority"])["name"]
         # Until the page is drawn again, "Saved" speaks of the first choice.
         expect(tab.locator("#summary")).to_contain_text("2 to check")
         saved(tab)
@@ -59,10 +63,10 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
         assert review.wait() == 0
         assert "Settled 3 files" in review.stderr.read()
 
-    first = contents(box)
-    assert rotation_of(first["portrait.jpg"], photo) == 0
+    reviewed = contents(box)
+    assert rotation_of(reviewed["portrait.jpg"], photo) == 0
     upright("fix", "--in-place", "--jobs=1", box)
-    assert contents(box) == first
+    assert contents(box) == reviewed
 
     with reviewing(box) as review:
         tab.goto(review.url)
@@ -75,7 +79,7 @@ def test_review_is_stopped_resumed_respected_by_fix_and_undone(tab, box, photo):
         saved(tab)
         tab.reload()
         expect(tab.locator("#end-title")).to_have_text("Nothing to check")
-    for expected in (first, before):
+    for expected in (reviewed, before):
         upright("undo", box)
         assert contents(box) == expected
 

@@ -23,6 +23,7 @@ from tests.page.using import (
     rotation_of,
     shown,
     upright,
+    with_signature,
 )
 from tests.photo.test_dropped import signed
 from tests.support import encode, turned
@@ -103,12 +104,14 @@ def outside(tmp_path):
 def test_judging_matches_fix_and_writes_nothing(start, analyzer, box, portrait, photo):
     odd = os.fsdecode(b"caf\xe9.jpg")
     files = {"b.jpg": photo, odd: encode(portrait), "cut.jpg": photo[:300], "notes.txt": b"words"}
+    files["back.png"] = encode(Image.new("L", (850, 1100), 250), "PNG")
     for name, data in files.items():
         (box / name).write_bytes(data)
     review = start(box)
     assert {item["name"]: item["state"] for item in review.items} == {
         "a.jpg": "doubtful",
         "b.jpg": "proposed",
+        "back.png": "blank",
         "caf?.jpg": "upright",
         "cut.jpg": "failed",
     }
@@ -200,6 +203,15 @@ def test_pages_that_fix_turned_say_so_and_a_screenful_is_one_write(start, box, p
     assert write.call_count == 1
     with pikepdf.open(path) as document:
         assert [page.get("/Rotate", 0) for page in document.pages] == [90, 0, 180, 180]
+
+
+def test_signed_pdf_is_refused_once_and_then_left_alone(start, box):
+    pages = noise(1, "PDF", save_all=True, append_images=[noise_image(2)])
+    (path := box / "signed.pdf").write_bytes(original := with_signature(pages))
+    review = start(path)
+    assert "signed" in review.choose("signed.pdf", 90)["refusal"]
+    assert [(i["state"], i["choice"]) for i in review.reload().items] == [("held", None)] * 2
+    assert path.read_bytes() == original
 
 
 def test_photo_with_an_orientation_in_its_sidecar_is_left_alone(start, box, photo):

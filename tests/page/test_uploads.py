@@ -25,6 +25,7 @@ from tests.page.using import (
     shown,
     summary,
     unzipped,
+    with_signature,
 )
 from tests.photo.test_dropped import signed
 from tests.support import UVICORN, encode, running_server, turned
@@ -258,17 +259,36 @@ def test_removing_a_document_asks_first_and_undo_brings_it_back(page):
 
 
 def test_locked_and_signed_pdfs_say_so_and_offer_nothing_that_would_fail(page, portrait):
-    locked, sealed = io.BytesIO(), io.BytesIO()
-    with pikepdf.open(io.BytesIO(encode(turned(portrait, 90), "PDF"))) as document:
+    locked, sideways = io.BytesIO(), encode(turned(portrait, 90), "PDF")
+    with pikepdf.open(io.BytesIO(sideways)) as document:
         document.save(locked, encryption=pikepdf.Encryption(user="secret", owner="secret"))
-        signature = pikepdf.Dictionary(Type=pikepdf.Name.Sig, ByteRange=[0, 1, 2, 3], Contents=b"0")
-        field = pikepdf.Dictionary(FT=pikepdf.Name.Sig, V=document.make_indirect(signature))
-        document.Root.AcroForm = pikepdf.Dictionary(Fields=[document.make_indirect(field)])
-        document.save(sealed)
-    pick(page, ("locked.pdf", locked.getvalue()), ("signed.pdf", sealed.getvalue()))
+    pick(page, ("locked.pdf", locked.getvalue()), ("signed.pdf", with_signature(sideways)))
     page.get_by_role("button", name="Download", exact=True).click()
     expect(page.locator(".card .problem")).to_contain_text(["password", "signed"])
     expect(page.locator(".remedy:visible")).to_have_count(0)
+
+
+def test_scan_is_split_into_photos_and_a_blank_page_needs_no_check(page, portrait):
+    bed, prints = (
+        Image.new("RGB", (1300, 900), "white"),
+        [turned(portrait, 90), turned(portrait, 180)],
+    )
+    for picture, corner in zip(prints, ((80, 100), (700, 250)), strict=True):
+        bed.paste(picture, corner)
+    blank = Image.new("L", (850, 1100), 250)
+    pick(page, ("box.1.jpg", encode(bed, quality=90)), ("back.png", encode(blank, "PNG")))
+    summary(page, "2 photos: 1 to split")
+    outcomes = page.locator(".outcome")
+    expect(outcomes).to_contain_text(["A scan of 2 prints", "Blank · left as it is"])
+    expect(page.locator(".prints")).to_be_visible()
+
+    page.get_by_role("button", name="Split into 2 photos").click()
+    summary(page, "3 photos: all the right way up")
+    files = download_all(page)
+    assert list(files) == ["box.1-1.jpg", "box.1-2.jpg", "back.png"]
+    assert all(difference(shown(files[f"box.1-{n}.jpg"]), portrait) < 12 for n in (1, 2))
+    page.keyboard.press("z")
+    expect(page.locator(".card h3")).to_have_text(["box.1.jpg", "back.png"])
 
 
 def test_message_is_not_cut_and_keeps_the_advice_to_install(page):

@@ -9,6 +9,7 @@ from sys import executable
 from unittest import mock
 
 import numpy as np
+import pikepdf
 from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
@@ -33,6 +34,16 @@ def noise_image(seed):
 
 def doubtful(count):
     return [(f"{number}.jpg", noise(number)) for number in range(count)]
+
+
+def with_signature(pdf):
+    """The PDF with a signature field, which any change would invalidate."""
+    with pikepdf.open(io.BytesIO(pdf)) as document:
+        signature = pikepdf.Dictionary(Type=pikepdf.Name.Sig, ByteRange=[0, 1, 2, 3], Contents=b"0")
+        field = pikepdf.Dictionary(FT=pikepdf.Name.Sig, V=document.make_indirect(signature))
+        document.Root.AcroForm = pikepdf.Dictionary(Fields=[document.make_indirect(field)])
+        document.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
 def shown(data):

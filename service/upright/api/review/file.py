@@ -18,7 +18,7 @@ from upright.api.review.items import (
     Trouble,
     printable,
 )
-from upright.errors import FileRefused
+from upright.errors import FileRefused, Signed
 from upright.library import choices, files, record
 from upright.library.decision import AS_IT_IS
 from upright.library.judge import Examined, Judge
@@ -36,6 +36,7 @@ Priors = dict[PhotoGroup, LearnedPrior]
 
 CHANGED_ELSEWHERE = "another program has changed the file meanwhile"
 _CHOSEN_ELSEWHERE = "a different choice was made in another tab meanwhile"
+_SEVERAL_PRINTS = "The command upright split cuts a scan into its prints."
 _SIGNED = "Turning it would invalidate its Content Credentials."
 
 
@@ -131,9 +132,10 @@ class File:
             except Exception as error:  # The page must hear of any failure to save.
                 problem = Trouble.of(self.entry.path, error)
                 refusals |= dict.fromkeys(wanted, problem.detail)
-                self._update(
-                    [replace(i, problem=problem) if i.id in wanted else i for i in self.items]
-                )
+                items = [replace(i, problem=problem) if i.id in wanted else i for i in self.items]
+                if isinstance(error, Signed):  # Every other page would be refused too.
+                    items = [_held(item, problem.detail) for item in items]
+                self._update(items)
             return refusals
 
     def _write(self, wanted: dict[str, PageOrientation | None]) -> None:
@@ -256,8 +258,15 @@ def _item(id: str, plan: Plan, index: int, result: Result, page_count: int, note
         item,
         state="held" if plan.held else _state_of(result),
         answer=Estimate(result.probabilities, result.reason),
+        note=note or (_SEVERAL_PRINTS if len(result.prints or ()) > 1 else ""),
         priority=1 - result.probabilities["0"],
     )
+
+
+def _held(item: Item, reason: str) -> Item:
+    if item.choice or item.state not in ("doubtful", "proposed"):
+        return item
+    return replace(item, state="held", note="" if item.problem else reason)
 
 
 def _state_of(result: Result) -> ReviewState:

@@ -56,7 +56,7 @@ export class Card {
     setText(this.part(".note"), photo.note);
     setText(this.part(".problem"), photo.problem?.message ?? "");
     setText(this.part(".remedy"), photo.problem?.remedy?.label ?? "");
-    setText(this.part(".split"), photo.pages > 1 ? "Split all pages" : photo.prints.length > 1 ? `Split into ${photo.prints.length} photos` : "Cut out the print");
+    this.part(".split").title = this.part(".split").ariaLabel = photo.pages > 1 ? "Split all pages" : `Split into ${counted(photo.prints.length, "photo")}`;
     this.part(".split").hidden = !photo.prints.length;
     this.part(".mirror").hidden = !photo.mirrorable;
     this.part(".download").title = this.#isGuess ? "Accept and download" : "Download";

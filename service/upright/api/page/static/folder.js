@@ -87,7 +87,7 @@ export class Folder {
     for (const item of items) this.#disk.get(this.#photos.get(item.id)).known = item.choice;
     this.#album.forget((photo) => refused.includes(photo));
     this.#merge([...items, ...photos.map((photo) => this.#disk.get(photo).latest)]);
-    if (refused.length) notify(`Not saved: ${listed(refused.map(({ title }) => title))}, because ${refusals[refused[0].id]}`, { error: true });
+    if (refused.length) notify(`Your choice for ${listed(refused.map(({ title }) => title))} was not saved: ${refusals[refused[0].id]}`, { error: true });
   }
 
   /** Polls for changes, for as long as the page is open. */

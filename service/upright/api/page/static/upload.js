@@ -75,7 +75,7 @@ export class Upload {
     return `rotate_clockwise=${rotations}&mode=${this.consent === "re-encode" ? "pixels" : "lossless"}`;
   }
 
-  /** The `blob` that `fixQuery` asks for, and a `note` of what it lost. */
+  /** The `blob` that `fixQuery` asks for, and a `note` of what it lost or the user should know. */
   async corrected(onProgress) {
     const [fixQuery, degrees] = [this.fixQuery, this.photos[0].applied.degrees];
     await requireReadable(this.file);
@@ -88,7 +88,8 @@ export class Upload {
     }
     const dropped = JSON.parse(header("Dropped")) ?? [];
     const losses = [header("Method") === "reencoded" && "Compressed again.", dropped.length && `Dropped: ${dropped.join(", ")}.`];
-    return { blob: exchange.response, note: losses.filter(Boolean).join(" ") };
+    const notices = JSON.parse(header("Notices")) ?? [];
+    return { blob: exchange.response, note: [...losses, ...notices].filter(Boolean).join(" ") };
   }
 
   #sending() {
