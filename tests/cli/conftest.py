@@ -1,6 +1,7 @@
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -8,9 +9,20 @@ import pytest
 from PIL import Image
 
 from tests.support import encode, turned
+from upright.analysis import analyzer as analyzers
 from upright.cli import main
 
 JUDGING = ("analyze", "fix")
+
+_load_once = cache(analyzers.load_model)
+_examiners = {}
+
+
+def _examiner_once(model, make=analyzers.Examiner):
+    """Opening the networks again for each command would take most of these tests' time."""
+    if model.id not in _examiners:
+        _examiners[model.id] = make(model)
+    return _examiners[model.id]
 
 
 @dataclass
@@ -61,6 +73,8 @@ def cli(tmp_path, tmp_path_factory, monkeypatch, capsys):
     Photos are turned at a low `confidence`, so that tests of files do not also test the model.
     """
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(analyzers, "load_model", _load_once)
+    monkeypatch.setattr(analyzers, "Examiner", _examiner_once)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
     def run(command, *words, confidence=0.6):
