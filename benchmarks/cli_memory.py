@@ -75,7 +75,7 @@ def main() -> int:
         make_photos(photos, arguments.files)
         command = [sys.executable, "-m", "upright", arguments.command, str(photos)]
         command += ["--json", "--report", str(report)]
-        command += ["--in-place"] if arguments.command == "fix" else []
+        command += ["--in-place", "--no-cache"] if arguments.command == "fix" else []
         start = time.perf_counter()
         samples, at_end = measure(command, arguments.files)
         seconds, size = time.perf_counter() - start, report.stat().st_size

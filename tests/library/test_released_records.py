@@ -93,6 +93,11 @@ def test_a_choice_of_format_2_holds_after_an_edit_and_a_rename(second, cli):
     assert (row["applied"], row["chosen"]) == (0, True)
 
 
+def test_undo_of_a_named_photo_of_format_2_is_a_decision(second, cli, undone):
+    assert undone(second / "fixed.jpg") == ["fixed.jpg"]
+    assert "1 kept as chosen" in cli("fix", "box/fixed.jpg", "--in-place").err
+
+
 @pytest.mark.parametrize("how", ["by its tag", "from a backup"])
 def test_a_photo_of_format_2_that_was_turned_back_stays(second, cli, how):
     if how == "by its tag":

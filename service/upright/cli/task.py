@@ -89,6 +89,8 @@ class Task:
             try:
                 return self._visit(job, may_read)
             except files.ChangedMeanwhile:  # As by a second run. The photo is judged as it is now.
+                if self.batch.watch:  # It comes up again once that program has finished.
+                    raise
                 return self._visit(job, may_read)
         except NeedsReading:
             raise

@@ -161,9 +161,12 @@ class History:
 def _pages_that_stay(photo: _PhotoHistory, run: RunId) -> set[int]:
     """Those that a person has turned since, or whose verdict they reject by naming the photo."""
     latest = photo.records[-1]
-    if not any(page.by == "verdict" for page in latest.pages.values()):
-        return set()
+    authors = {page.by for page in latest.pages.values()}
     with suppress(UprightError, OSError):
+        if latest.format < record.FORMAT and photo.named and "person" not in authors:
+            return set(range(_original_of(latest).photo.page_count))  # It does not say which.
+        if "verdict" not in authors:
+            return set()
         memory = recall(_original_of(latest), run)
         if memory.record == latest:
             rejected = ("verdict", latest.run.started_ns) if photo.named else None
