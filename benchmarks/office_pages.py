@@ -19,7 +19,6 @@ from matplotlib.figure import Figure
 from upright.arrays import Pixels
 
 Rng = np.random.Generator
-_A4_INCHES = 8.27, 11.69
 
 
 @cache
@@ -105,7 +104,7 @@ def music(rng: Rng) -> Pixels:
 
 def _figure(rng: Rng, plot: Callable[[Any], object]) -> Pixels:
     """A page with a heading, one Matplotlib chart, and at times a caption and a page number."""
-    inches = _A4_INCHES[:: -1 if rng.random() < 0.3 else 1]
+    inches = (11.69, 8.27) if rng.random() < 0.3 else (8.27, 11.69)
     canvas = FigureCanvasAgg(figure := Figure(inches, rng.uniform(100, 170)))
     family = rng.choice(["DejaVu Sans", "DejaVu Serif", "STIXGeneral"])
     figure.text(0.1, 0.94, _words(rng, 3, 6), size=rng.integers(12, 19), family=family)

@@ -90,7 +90,7 @@ def drawn_patches(count: int, seed: int) -> Arrays:
                 (music, Kind.FOREIGN),
             )
             patches.append(level.cut(positions, STORED))
-            conditions, choices = zip(*labels, strict=True)
+            conditions, choices = [each[0] for each in labels], [each[1] for each in labels]
             kinds.append(np.select(conditions, choices, Kind.NOTHING))
     return {"pixels": np.concatenate(patches), "kinds": np.concatenate(kinds)}
 

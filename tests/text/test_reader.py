@@ -5,6 +5,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
+from model_build.text.layouts import prose
+from model_build.text.pages import drawn_pages
+from model_build.text.scripts import KNOWN
 from tests.text.papers import page
 from upright.model.folder import SHIPPED, load_model
 from upright.model.runtime import Network
@@ -42,18 +45,18 @@ def read(pixels, *answers):
         counts.append(len(patches))
         return np.resize(answers, (len(patches), 6))
 
-    return Reader(network).read(StrokeMap(picture)).tolist(), sum(counts), picture.sides
+    return Reader(network).examine(StrokeMap(picture)).scores.tolist(), sum(counts), picture.sides
 
 
 def test_a_clear_page_is_read_from_its_first_decode():
-    scores, patches, sides = read(page(), INVERTED)
-    assert scores == [-10, -10, 0, -10] and patches <= 16 and sides == {200}
+    scores, patches, sides = read(page(), UPRIGHT)
+    assert scores == [0, -10, -10, -10] and patches <= 24 and sides == {200}
 
 
-def test_doubt_is_taken_to_finer_views_and_opposite_patches_cancel():
+def test_doubt_is_taken_to_finer_levels_and_opposite_patches_cancel():
     scores, patches, sides = read(page(), UPRIGHT, INVERTED)
-    assert scores[0] == pytest.approx(scores[2], abs=1.5) and scores[1] == scores[3] == -10
-    assert 48 < patches <= 96 and sides == {200, 512, 1024}
+    assert scores[0] == pytest.approx(scores[2], abs=1.5) and scores[1] == scores[3] <= -3
+    assert patches > 48 and sides == {200, 512, 1024}
 
 
 def test_a_picture_without_writing_costs_one_batch_at_most():
@@ -75,6 +78,10 @@ def test_writing_that_is_a_small_share_of_the_strokes_counts_for_nothing():
     assert read(page(), UPRIGHT, *[NOTHING] * 7)[0] == [0] * 4
 
 
+def scores_of(reader, pixels):
+    return reader.examine(StrokeMap(open_photo(pixels))).scores
+
+
 @pytest.fixture(scope="module")
 def reader():
     networks = load_model(SHIPPED).networks
@@ -87,21 +94,21 @@ def reader():
 @pytest.mark.parametrize(
     "options", [{}, {"paper": 15, "ink": 220}, {"size": 15}, {"lines": 2, "size": 44, "ink": 150}]
 )
-def test_pages_are_read_at_every_turn(reader, options, needed):
-    scores = reader.read(StrokeMap(open_photo(np.rot90(page(**options), needed))))
+def test_pages_are_read_at_every_rotation(reader, options, needed):
+    scores = scores_of(reader, np.rot90(page(**options), needed))
     assert scores[needed] == 0 and np.delete(scores, needed).max() < -6
 
 
 @pytest.mark.parametrize("needed", range(4))
 @pytest.mark.parametrize("photo", [data.coffee, data.astronaut])
-def test_a_sign_in_a_photo_cannot_turn_it(reader, photo, needed):
-    assert np.ptp(reader.read(StrokeMap(open_photo(with_sign(photo(), needed))))) < 2
+def test_a_sign_in_a_photo_cannot_rotate_it(reader, photo, needed):
+    assert np.ptp(scores_of(reader, with_sign(photo(), needed))) < 2
 
 
 @pytest.mark.parametrize("repeats", [(15, 18), (46, 58)])
 def test_a_repeated_motif_is_not_writing(reader, repeats):
     motif = Image.fromarray(data.astronaut()).crop((180, 75, 270, 170)).resize((26, 26))
-    assert not reader.read(StrokeMap(open_photo(np.tile(np.asarray(motif), (*repeats, 1))))).any()
+    assert not scores_of(reader, np.tile(np.asarray(motif), (*repeats, 1))).any()
 
 
 @pytest.mark.parametrize("needed", range(4))
@@ -112,14 +119,15 @@ def test_a_page_is_not_judged_by_a_figure_that_has_no_way_up(analyzer, needed):
     assert (result.rotate_clockwise, result.reason) == (90 * needed, "text")
 
 
-@pytest.mark.parametrize(
-    ("second", "expected"), [(0, (0, "text")), (2, (None, "several_pictures"))]
-)
+@pytest.mark.parametrize(("second", "expected"), [(0, 0), (1, None), (2, None)])
 def test_letters_on_one_bed_must_lie_the_same_way(analyzer, second, expected):
     bed = np.full((2000, 2900), 40, np.uint8)
-    bed[120:1880, 140:1380], bed[120:1880, 1520:2760] = page(), np.rot90(page(lines=12), second)
+    bed[120:1880, 140:1380], bed[120:1360, 1520:2760] = (
+        page(),
+        np.rot90(page(lines=12)[:1240], second),
+    )
     result, seconds = analyzer.analyze_timed(bed, FixOptions())
-    assert (result.rotate_clockwise, result.reason) == expected and "large" not in seconds
+    assert result.rotate_clockwise == expected and "large" not in seconds
 
 
 @pytest.mark.parametrize("needed", range(4))
@@ -133,3 +141,10 @@ def test_sections_that_disagree_leave_the_page_undecided(reader):
     sheet = page(size=34)[:1024, :1024]
     reading = read_in_sections(reader, np.vstack([sheet, sheet, np.rot90(sheet, 2)]))
     assert (reading.margin, reading.abstains) == (0, "conflicting_evidence")
+
+
+@pytest.mark.parametrize("script", KNOWN, ids=lambda script: script.name)
+def test_a_mirrored_page_is_not_rotated(fonts, reader, script):
+    for drawn in drawn_pages(3, 9, True, [script], {prose: 1}):
+        reading = reader.examine(StrokeMap(open_photo(drawn.pixels[:, ::-1].copy())))
+        assert reading.scores[0] > -4

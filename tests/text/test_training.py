@@ -13,6 +13,7 @@ from model_build.data.corpus import load_corpus  # noqa: E402
 from model_build.steps import Steps  # noqa: E402
 from model_build.text.network import TextNetwork  # noqa: E402
 from model_build.text.training import build_text  # noqa: E402
+from upright.model.folder import SHIPPED, load_model  # noqa: E402
 from upright.model.runtime import Network  # noqa: E402
 
 PATCHES = np.ascontiguousarray(data.page()[20:164, 100:148].reshape(3, 48, 48))
@@ -41,6 +42,13 @@ def test_any_weights_turn_with_the_patch_ignore_polarity_and_survive_freezing():
     assert run(255 - PATCHES) == pytest.approx(before, abs=1e-4)
     network.freeze()
     assert run(PATCHES) == pytest.approx(before, abs=1e-4)
+
+
+def test_training_can_go_on_from_the_shipped_network():
+    shipped, network = load_model(SHIPPED).networks["text.onnx"], TextNetwork()
+    network.restore(shipped, torch.from_numpy(PATCHES))
+    restored = network(torch.from_numpy(PATCHES)).detach().numpy()
+    assert restored == pytest.approx(Network(shipped)(PATCHES), abs=0.05)
 
 
 @pytest.mark.usefixtures("fonts")

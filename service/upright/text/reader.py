@@ -10,7 +10,7 @@ from upright.arrays import Floats
 from upright.model.runtime import Network
 from upright.result import Reason
 from upright.text.strokes import FAINT, Level, Position, StrokeMap, around
-from upright.text.two_ways import crossing_writing
+from upright.text.two_ways import RivalSearch
 
 _NOTHING, _FOREIGN = 4, 5
 """The network's classes after the four rotations: no writing, and an unknown script."""
@@ -29,7 +29,15 @@ _FOREIGN_SHARES = 0.25, 0.4
 """Of the writing. It has full weight up to the first, and is only a hint from the second."""
 _HINT = 0.9
 """The largest margin of a hint: it may set the best guess, but never a verdict."""
-_MOSTLY, _MIN_INK = 0.5, 0.04
+_TIES = {1: (0, -_HINT, -3, -3), 2: (0, -3, -_HINT, -3), 3: (-_HINT, -3, -3, 0)}
+"""The scores when other writing needs 1, 2 or 3 quarter turns more than the main writing does.
+
+The best guess is the one that makes vertical writing run upwards.
+"""
+_MOSTLY = 0.5
+_MIN_INK = 0.04
+_MIRROR_SUSPECTED, _MIRROR_AS_GOOD = 0.7, 0.93
+"""Ratios of the votes for "upright in a mirror" to those for "inverted": coarse, then fine."""
 
 
 class Reading(NamedTuple):
@@ -41,7 +49,8 @@ class Reading(NamedTuple):
     abstains: Reason | None = None
     """Why this page is to be left undecided, whatever the scene networks would make of it.
 
-    Writing that runs two ways is conflicting evidence. An unknown script, or music, is weak.
+    Writing that runs two ways is conflicting evidence. An unknown script, mirrored writing and
+    music are weak evidence.
     """
 
     @property
@@ -56,26 +65,49 @@ class Reader:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def read(self, stroke_map: StrokeMap) -> Floats:
-        return self.examine(stroke_map).scores
-
     def examine(self, stroke_map: StrokeMap) -> Reading:
         votes, levels = _Votes(), stroke_map.levels()
-        weight = _ramp(self._coverage(stroke_map, next(levels), votes), *_COVERAGE)
+        level = next(levels)
+        weight = _ramp(self._coverage(stroke_map, level, votes), *_COVERAGE)
         if not weight or stroke_map.is_pattern():
             return Reading(np.zeros(4))
-        while not votes.is_clear() and (level := next(levels, None)):
+        while not votes.is_clear() and (finer := next(levels, None)):
+            level = finer
             for _, found in self._batches(stroke_map, level):
                 votes.add(found)
                 if votes.is_clear():
                     break
-        scores = votes.scores
-        abstains: Reason | None = "weak_evidence" if votes.known < _MOSTLY else None
-        if scores.min() < -_HINT:
-            quarters = int(scores.argmax())
-            if any(crossing := crossing_writing(self._network, stroke_map, quarters)):
-                scores, abstains = np.roll(_tied(*crossing), quarters), "conflicting_evidence"
+        scores, abstains = self._checked(stroke_map, level, votes)
         return Reading(weight * scores, abstains if weight > _MOSTLY else None)
+
+    def _checked(self, stroke_map: StrokeMap, level_read: Level, votes: "_Votes") -> Reading:
+        """The votes' outcome, unless this is a kind of page on which the majority misleads."""
+        quarters = int(votes.scores.argmax())
+        if votes.known < _MOSTLY:
+            return Reading(votes.scores, "weak_evidence")
+        if rival := RivalSearch(self._network, stroke_map, quarters).rival(level_read):
+            return Reading(np.roll(_TIES[rival], quarters), "conflicting_evidence")
+        if quarters == 2 and self._is_upright_in_a_mirror(stroke_map):
+            return Reading(np.array([0, -_HINT, 0, -_HINT]), "weak_evidence")
+        return Reading(votes.scores)
+
+    def _is_upright_in_a_mirror(self, stroke_map: StrokeMap) -> bool:
+        """Whether a page that seems inverted reads as well upright, once it is mirrored.
+
+        Mirrored Korean or Hebrew resembles the same script upside down.
+        """
+        inverted = mirrored = 0.0
+        for level in islice(stroke_map.levels(), 3):
+            if not (positions := list(islice(stroke_map.positions(level), 2 * _BATCH))):
+                continue
+            patches = level.cut(positions if level.zoom > 1 else positions[:_BATCH])
+            found = self._network(patches[:, :, ::-1].copy()).sum(0)
+            if level.zoom > 1:
+                inverted += self._network(patches)[:, 2].sum()
+                mirrored += found[0]
+            elif found[0] < _MIRROR_SUSPECTED * found[2]:
+                return False
+        return bool(mirrored > _MIRROR_AS_GOOD * inverted)
 
     def finds_writing(self, stroke_map: StrokeMap) -> bool:
         """Whether a fair part of the picture is writing, in any script and direction."""
@@ -132,17 +164,6 @@ class _Votes:
 
     def is_clear(self) -> bool:
         return int(np.count_nonzero(self.scores <= -_CLEAR_MARGIN)) == 3
-
-
-def _tied(upwards: int, downwards: int) -> Floats:
-    """Scores for writing that runs two ways, with the main direction first.
-
-    The best guess is the one that makes the vertical writing run upwards.
-    """
-    lead = upwards - downwards
-    scores = np.array([-_HINT * (lead < 0), min(lead, 0), -_MAX_MARGIN, min(-lead, 0)])
-    scores[1::2] -= _HINT * (lead >= 0)
-    return scores.clip(-_MAX_MARGIN)
 
 
 def _ramp(value: float, start: float, end: float) -> float:

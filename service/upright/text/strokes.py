@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Protocol, cast
 
 import cv2
@@ -22,6 +23,8 @@ FAINT = 3
 _SAMPLED_ROWS = 10
 _REPEATS = 0.8
 """The autocorrelation of a pattern. Pages stay under 0.6 in at least one direction."""
+_BARE = 0.1
+"""The largest share of cells with strokes in a page's margin."""
 _LINE_CELLS, _MIN_LINE = 5, 0.8
 """The length of the shortest line of writing, and its least contrast in root stroke energy."""
 _ONE_CELL = np.ones((CELL, CELL), np.uint8)
@@ -93,7 +96,13 @@ class StrokeMap:
         return cv2.norm(ink, cv2.NORM_L2SQR) / max(1, cv2.norm(self.strokes, cv2.NORM_L2SQR))
 
     def is_pattern(self) -> bool:
-        """Whether the picture is periodic both across and down, like wallpaper."""
+        """Whether the picture is periodic both across and down, like wallpaper.
+
+        A table is periodic too, but has bare margins.
+        """
+        busy = self.strokes >= FAINT
+        if np.concatenate([busy[:2], busy[-2:], busy[:, :2], busy[:, -2:]], None).mean() < _BARE:
+            return False
         return all(_autocorrelation(grey) > _REPEATS for grey in (self.overview, self.overview.T))
 
     def levels(self) -> Iterator[Level]:
@@ -122,6 +131,15 @@ class StrokeMap:
         )
         lines = cv2.blur(along - across, kernel.shape[::-1]) - _MIN_LINE
         return _peaks(lines, _LINE_CELLS)
+
+    def quadrant_positions(self) -> list[Position]:
+        """The densest strokes in each quarter of the picture that has any."""
+        density, found = cv2.blur(self._roots, (_LINE_CELLS, _LINE_CELLS)), []
+        down, across = (-(-side // 2) for side in density.shape)
+        for top, left in product(range(0, len(density), down), range(0, density.shape[1], across)):
+            _, most, _, (x, y) = cv2.minMaxLoc(density[top : top + down, left : left + across])
+            found += [(top + y, left + x)] * (most**2 >= FAINT)
+        return found
 
     @once
     def _roots(self) -> Floats:

@@ -1,61 +1,91 @@
-"""Finds writing that runs across the main direction, such as the heading over a chart's labels.
+"""Finds writing that runs another way than most, such as the heading over a chart's labels.
 
 Amount does not settle such a page: a chart's vertical labels often outnumber all its other words.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
 
-from upright.arrays import Floats
+from upright.arrays import Flags, Floats
 from upright.model.runtime import Network
-from upright.text.strokes import CELL, PATCH, Level, Position, StrokeMap
+from upright.text.strokes import CELL, FAINT, PATCH, Level, Position, StrokeMap
 
-_SCREENED, _CONFIRMED, _MOST_WINDOWS = 6, 24, 160
-"""Windows: on crossing lines in the overview, on those at finer levels, and on the whole page."""
-_SUSPECTED, _SURE = 0.5, 0.7
-_BODY_WIDTH = 0.55
-"""The share of the page's width that body text spans. A band of labels spans less."""
+_SCREENED, _ON_LINES, _BESIDE_LABELS, _ON_PAGE = 6, 24, 32, 120
+"""The most windows that each step classifies."""
+_SUSPECTED, _LIKELY, _SURE = 0.5, 0.7, 0.85
+_BODY_WIDTH, _BODY_MARGIN, _BAND = 0.55, 0.3, 0.55
+"""Shares of the page's width: the least that body text covers, its widest margin, and a band."""
 _AGAINST_LABELS, _AGAINST_BODY = (1, 2), (4, 10)
 """The windows of crossing writing that leave a page open: running downwards, or either way.
 
 Labels and margin notes nearly always run upwards. So writing that runs downwards suggests that it
 is itself the upright part. Against body text it takes more than a number stamped in the margin.
 """
+_MIN_INVERTED, _INVERTED_SHARE = 5, 0.2
+"""The windows of inverted writing that leave a page open, and their share of the clear ones."""
 
 
-def crossing_writing(network: Network, stroke_map: StrokeMap, quarters: int) -> tuple[int, int]:
-    """The windows whose writing runs upwards and downwards, once the page is rotated clockwise.
+class RivalSearch:
+    """The search on one page, whose main writing needs `quarters` clockwise quarter turns."""
 
-    Both are 0 unless there are enough to put the rotation by `quarters` quarter turns in doubt.
-    """
+    def __init__(self, network: Network, stroke_map: StrokeMap, quarters: int) -> None:
+        self._network, self._map, self._quarters = network, stroke_map, quarters
+        self._axis = 1 - quarters % 2
+        """The axis of the stroke map along which the main writing runs."""
 
-    def classify(level: Level, positions: Sequence[Position]) -> Floats:
-        """The probabilities that writing is then upright, upwards, inverted and downwards."""
-        found = network(level.cut(positions)) if positions else np.zeros((0, 4))
-        return np.roll(found[:, :4], -quarters, 1)
+    def rival(self, level_read: Level) -> int | None:
+        """The further quarter turns that other writing needs, if it is enough to raise a doubt.
 
-    levels, lines = stroke_map.levels(), stroke_map.line_positions(vertical=quarters % 2 == 0)
-    overview, positions = next(levels), list(islice(lines, _SCREENED))
-    if not (classify(overview, positions)[:, 1::2].sum(1) > _SUSPECTED).any():
-        return 0, 0
+        Most pages are cleared by a few windows at `level_read`, which has been decoded already.
+        """
+        lines = list(islice(self._map.line_positions(vertical=self._axis == 1), _SCREENED))
+        found = self._classify(level_read, lines + self._map.quadrant_positions())
+        may_cross = (found[:, 1::2].sum(1) > _SUSPECTED).any() or self._may_be_vertical_labels()
+        may_be_inverted = (found[len(lines) :, 2] > _SURE).any()
+        if not (may_cross or may_be_inverted):
+            return None
 
-    positions += islice(lines, _CONFIRMED - _SCREENED)
-    finer = list(islice(levels, 2)) or [overview]
-    clearest = np.max([classify(level, positions) for level in finer], 0)
-    _, upwards, _, downwards = (clearest > _SURE).sum(0).tolist()
+        levels = list(islice(self._map.levels(), 3))
+        finer = levels[1:] or levels
+        windows = list(islice(self._map.positions(finer[0]), _ON_PAGE))
+        found = self._classify(finer[0], windows)
+        upright, _, inverted, _ = (found > _SURE).sum(0)
+        if inverted >= max(_MIN_INVERTED, _INVERTED_SHARE * (upright + inverted)):
+            return 2
+        main = np.reshape(windows, (-1, 2))[found[:, ::2].sum(1) > _LIKELY, self._axis, None]
+        distances = abs(main - np.arange(self._map.strokes.shape[self._axis]))
+        covered = (distances <= PATCH / (2 * CELL * finer[0].zoom)).any(0)
+        return self._crossing(finer, covered) if may_cross else None
 
-    def reaches(limits: tuple[int, int]) -> bool:
-        return bool(downwards >= limits[0] or upwards + downwards >= limits[1])
+    def _crossing(self, levels: list[Level], covered: Flags) -> int | None:
+        """`covered` tells for each cell along the main writing whether any line reaches there."""
+        margin = max(covered.argmax(), covered[::-1].argmax()) / len(covered)
+        is_body = covered.mean() >= _BODY_WIDTH and margin <= _BODY_MARGIN
+        lines = list(islice(self._map.line_positions(vertical=self._axis == 1), _ON_LINES))
+        found = np.max([self._classify(level, lines) for level in levels], 0)
+        counts = (found > (_SURE if is_body else _LIKELY)).sum(0)
+        if not is_body:
+            beside = (at for at in self._map.positions(levels[-1]) if not covered[at[self._axis]])
+            found = self._classify(levels[-1], islice(beside, _BESIDE_LABELS))
+            counts = np.maximum(counts, (found > _SURE).sum(0))
+        _, upwards, _, downwards = counts
+        least_downwards, least = _AGAINST_BODY if is_body else _AGAINST_LABELS
+        if downwards < least_downwards and upwards + downwards < least:
+            return None
+        return 1 if upwards > downwards else 3
 
-    def spans_the_page() -> bool:
-        level, axis = finer[0], 1 - quarters % 2
-        windows = list(islice(stroke_map.positions(level), _MOST_WINDOWS))
-        is_main = classify(level, windows)[:, ::2].sum(1) > _SURE
-        columns = np.arange(stroke_map.strokes.shape[axis])
-        distances = abs(np.reshape(windows, (-1, 2))[is_main, axis, None] - columns)
-        return bool((distances <= PATCH / (2 * CELL * level.zoom)).any(0).mean() >= _BODY_WIDTH)
+    def _classify(self, level: Level, positions: Iterable[Position]) -> Floats:
+        """The probabilities that writing is upright, upwards, inverted and downwards."""
+        windows = list(positions)
+        found = self._network(level.cut(windows)) if windows else np.zeros((0, 4))
+        return np.roll(found[:, :4], -self._quarters, 1)
 
-    in_doubt = reaches(_AGAINST_BODY) or (reaches(_AGAINST_LABELS) and not spans_the_page())
-    return (upwards, downwards) if in_doubt else (0, 0)
+    def _may_be_vertical_labels(self) -> bool:
+        """Whether the main writing is vertical, and four fifths of the strokes lie in a band."""
+        if self._axis == 1:
+            return False
+        energy = np.cumsum((self._map.strokes * (self._map.strokes >= FAINT)).sum(1))
+        first, last = np.searchsorted(energy, energy[-1] * np.array([0.1, 0.9]))
+        return bool(last - first < _BAND * len(energy))
