@@ -40,6 +40,7 @@ _ROWS: list[tuple[str, str, str | None, Sequence[int] | None]] = [
     ("fix", "Everyday", "on-a-bed", None),
     ("fix", "Everyday", "negatives", None),
     ("fix", "Everyday", "from-a-camera", [0]),
+    ("fix", "Everyday", "from-a-camera", [1, 2, 3]),
     ("fix", "FDDB", "from-a-camera", [1, 2, 3]),
 ]
 """The defaults, the photos, their condition, and their turns: None for one each, in rotation."""

@@ -48,7 +48,9 @@ def train(
 ) -> Model:
     """The parts that `recipe` asks for, with the others from `base`, and all calibrated anew."""
     photos = load_corpus(folders, detector, Steps(work))
-    pages = load_corpus(page_folders, None, Steps(work))
+    writing = load_corpus(page_folders, None, Steps(work), pdfs=True)
+    # A PDF's pages may lie any way. Only the text network's training sets them upright.
+    pages = [each for each in writing if each.path.suffix.lower() != ".pdf"]
     held_out = [example for example in photos if example.held_out]
     if base and not held_out:
         raise BadData("Too few photos: one in ten is held out, by its name, and none was.")
@@ -69,7 +71,7 @@ def train(
         scene_steps = photo_steps.given(fingerprint([example.path for example in pages]))
         made |= _scene_networks(photos, pages, model.networks, recipe, scene_steps)
     if recipe.text_steps:
-        made[TEXT] = _text_network(photos, pages, recipe, Steps(work))
+        made[TEXT] = _text_network(photos, writing, model.networks.get(TEXT), recipe, Steps(work))
     if recipe.print_steps:
         made |= _print_networks(photos, pages, recipe, photo_steps)
     model, files = replace(model, networks=model.networks | made), files + list(made)
@@ -77,7 +79,7 @@ def train(
     if pages:
         cases += turned_cases(_held_out_pages(photos, pages, TEXT in model.networks, recipe.seed))
     run = Run(made=files, settings=recipe.settings_of(*files))
-    data = describe_data([*photos, *pages], base.card.training_data if base else [])
+    data = describe_data([*photos, *writing], base.card.training_data if base else [])
     return amend(calibrate_verdict(model, cases), runs=[*model.card.runs, run], training_data=data)
 
 
@@ -168,13 +170,19 @@ def _scene_networks(
 
 
 def _text_network(
-    photos: Sequence[Example], pages: Sequence[Example], recipe: Recipe, steps: Steps
+    photos: Sequence[Example],
+    pages: Sequence[Example],
+    base: bytes | None,
+    recipe: Recipe,
+    steps: Steps,
 ) -> bytes:
     from model_build.text.training import build_text
 
     if not pages:
         raise BadOption("--text-steps needs folders of upright writing: name them with --pages.")
-    return build_text(pages, without(photos, pages), recipe.text_steps, recipe.seed, steps)
+    return build_text(
+        pages, without(photos, pages), recipe.text_steps, recipe.seed, steps, base=base
+    )
 
 
 def _print_networks(

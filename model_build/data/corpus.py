@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,13 +49,11 @@ class Example:
         return zlib.crc32(self.path.name.encode(errors="replace")) % 10 == 0
 
 
-def list_photos(folder: Path) -> list[Path]:
+def list_photos(folder: Path, suffixes: Collection[str] = PHOTO_EXTENSIONS) -> list[Path]:
     photos = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in PHOTO_EXTENSIONS
-        and not path.name.startswith(".")
-        and path.is_file()
+        if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
     )
     if not photos:
         raise BadData(f"There are no photos in {folder}.")
@@ -92,11 +90,13 @@ def fingerprint(paths: Sequence[Path]) -> list[tuple[str, int]]:
     return [(path.name, path.stat().st_size) for path in paths]
 
 
-def load_corpus(folders: Sequence[Path], detector: Path | None, steps: Steps) -> list[Example]:
+def load_corpus(
+    folders: Sequence[Path], detector: Path | None, steps: Steps, *, pdfs: bool = False
+) -> list[Example]:
     """The photos of `folders`. `detector` model-labels faces that no annotation lists."""
-    examples = []
+    examples, suffixes = [], {*PHOTO_EXTENSIONS, ".pdf"} if pdfs else PHOTO_EXTENSIONS
     for folder in folders:
-        name, photos = folder.resolve().name, list_photos(folder)
+        name, photos = folder.resolve().name, list_photos(folder, suffixes)
         annotations = find_annotations(folder, photos)
         detected: Sequence[Floats | None] = [None] * len(photos)
         if detector is not None:

@@ -14,6 +14,7 @@ _TERMS = {
     "drawings": "PhotoArt50, University of Bath. Non-commercial.",
     "stock": "MSED. Research only.",
     "text-comics": "xkcd, by Randall Munroe. CC BY-NC.",
+    "text-diagrams": "hdBPMN. CC BY.",
     "text-manga": "OpenMantra. CC BY-NC.",
     "text-wills": "Testaments de Poilus, HTR-United. CC BY.",
     "caltech": "Caltech 10,000 Web Faces. Collected from the web; fair use only.",

@@ -17,7 +17,7 @@ def lay_out(area: Outline, rng: Random) -> list[Outline]:
     """Up to about 30 prints within `area`, of which later ones may overlap earlier ones."""
     count = 1 + int(rng.choice(len(_COUNT_SHARES), p=_COUNT_SHARES))
     count *= 1 + 2 * (rng.random() < 0.03)
-    arrange = [_in_rows, _in_cells, _scattered][rng.choice(3, p=[0.35, 0.3, 0.35])]
+    arrange = [_in_rows, _in_cells, _scattered][rng.choice(3, p=[0.5, 0.22, 0.28])]
     flip_x, flip_y = rng.choice([-1, 1], 2)
     return [
         replace(
@@ -38,14 +38,16 @@ def _print_size(area: float, rng: Random) -> tuple[float, float]:
 
 def _in_rows(width: float, height: float, count: int, rng: Random) -> list[Outline]:
     """Rows from a corner, mostly of one size. The prints often touch each other and the rim."""
-    gap = rng.choice([0, rng.uniform(0, 4), rng.uniform(0, 25)])
-    wobble = rng.choice([0, 0.3, 1.2])
-    size = _print_size(width * height * rng.uniform(0.4, 0.95) / max(count, 1.5), rng)
+    gap = rng.choice([0, 0, rng.uniform(0, 4), rng.uniform(0, 25)])
+    wobble = rng.choice([0, 0, 0.3, 1.2])
+    size = _print_size(width * height * rng.uniform(0.25, 0.95) / max(count, 1.5), rng)
     margin = rng.choice([-1, 0, rng.uniform(0, 25)])
     placed: list[Outline] = []
     left = top = bottom = margin
     for _ in range(count):
         w, h = size if rng.random() < 0.75 else np.multiply(size[::-1], rng.uniform(0.7, 1))
+        if rng.random() < 0.25:  # Another format of the same height: the two make one rectangle.
+            w = h * rng.uniform(0.66, 1.5)
         if left + w > width + 6:
             left, top = margin, bottom + gap * rng.uniform(0.3, 1.7)
         if left + w <= width + 6 and top + h <= height + 6:

@@ -143,3 +143,11 @@ def test_an_interrupted_fit_ends_where_an_unbroken_one_does(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run("broken.pt", 0.9)
     assert run("broken.pt") == (run("whole.pt")[0], 50)
+
+
+def test_a_print_finder_is_added_to_a_base(training_photos, folder, base):
+    added = train(training_photos, folder, "prints", f"--base {folder}/base --print-steps 2")
+    assert added.card.runs[-1].made == ["prints.onnx", "screening.onnx"]
+    assert added.card.files.items() > base.card.files.items()
+    (layout,) = added.layouts(training_photos / "1.jpg")
+    assert not layout.is_empty_bed

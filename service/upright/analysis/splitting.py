@@ -14,11 +14,12 @@ from upright.errors import BadModel
 from upright.options import SplitOptions
 from upright.photo.correct import correct
 from upright.photo.cutout import Corners, checked_corners, cut_out
-from upright.photo.decode import Photo
+from upright.photo.decode import ANALYSIS_SIDE, Photo, open_photo
 from upright.photo.source import Limits
 from upright.prints.finder import Layout
 from upright.prints.outline import Outline
 from upright.result import Cut, Result
+from upright.text.blank import is_blank
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Splitter:
         page = self.examiner.page(photo.sharing_one_decode(), Stopwatch())
         if chosen is None:
             layout = self.layout(page.photo)
-            if layout.is_empty_bed:
+            # The test for a blank page expects light paper, so a black bed is inverted for it.
+            if layout.is_empty_bed and is_blank(open_photo(~page.pixels(ANALYSIS_SIDE))):
                 return
             if not layout.outlines:
                 result = self._judge(page, options)

@@ -78,6 +78,7 @@ def _tiff(samples: Samples, is_cmyk: bool, metadata: Metadata, compress: bool) -
         planarconfig="contig" if channels > 1 else None,
         extrasamples=["unassalpha"] if channels % 2 == 0 and not is_cmyk else None,
         compression="zlib" if compress else None,
+        compressionargs={"level": 1} if compress else None,  # Scanner grain hardly compresses.
         predictor=compress and samples.dtype.kind == "u" and samples.itemsize <= 2,
         resolution=metadata.dpi,
         iccprofile=metadata.icc_profile or None,

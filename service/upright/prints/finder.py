@@ -10,26 +10,34 @@ import numpy as np
 from upright.arrays import Floats, Pixels
 from upright.model.runtime import Network
 from upright.photo.decode import ANALYSIS_SIDE, Photo
+from upright.photo.orientation import Orientation
 from upright.photo.resample import to_rgb
+from upright.prints.borders import with_whole_border
 from upright.prints.cores import Core, find_cores
 from upright.prints.edges import Fit, fit_to_edges
 from upright.prints.inputs import SIDE, screening_input, segmentation_input
 from upright.prints.outline import Outline, in_reading_order
 
-_PLAUSIBLE = -2.0
+_PLAUSIBLE = -1.5
 """The screening network's log-odds from which a page is segmented."""
 _MIN_PAGE_SIDE = 32
 _WHOLE_PAGE = 0.85
 """A single print that covers this share of the page is the page."""
-_MIN_PROBABILITY = 0.75
+_MIN_PROBABILITY, _CLEAR_FILL = 0.75, 0.85
 _FITTING_SIDE = 400
 """Edges are fitted where the smallest print is this long, as far as `ANALYSIS_SIDE` allows."""
-_TRIM = 0.75
-"""Pixels of that decode that are taken off each side, where the print blends into the bed."""
+_TRIM, _FITTING_ERROR = 0.6, 0.3
+"""Each side loses the pixels of the scan that blend into the bed, and this many of that decode."""
+_VIEWS = (
+    Orientation(0),
+    Orientation(1),
+    Orientation(2, mirrored=True),
+    Orientation(3, mirrored=True),
+)
 
 _SURE_SCAN = 2.0
-_MIN_FILL, _MIN_SUPPORT = 0.93, 0.15
-_MAX_OVERLAP, _MAX_UNCLAIMED = 0.03, 0.004
+_MIN_FILL, _MIN_SUPPORT = 0.92, 0.2
+_MAX_OVERLAP, _MAX_UNCLAIMED = 0.03, 0.006
 """An outline is in doubt beyond any of these. See `_is_doubtful`."""
 
 
@@ -40,6 +48,7 @@ class Layout:
     doubtful: bool = False
     """Whether a print may have been missed or badly outlined."""
     is_empty_bed: bool = False
+    """Whether this is a bed or a sheet without any print. It may still have writing on it."""
 
 
 class PrintFinder:
@@ -51,10 +60,12 @@ class PrintFinder:
         return bool(self._screening(screening_input(pixels)[None])[0] >= _PLAUSIBLE)
 
     def find(self, page: Photo) -> Layout:
-        size = page.width, page.height
-        if min(size) < _MIN_PAGE_SIDE:
+        if min(page.width, page.height) < _MIN_PAGE_SIDE:
             return Layout()
-        covered, cores, is_scan = self._segmentation(segmentation_input(page.pixels(SIDE))[None])[0]
+        pixels = page.pixels(3 * SIDE // 2)
+        factor = _reduction(page, pixels)
+        size = factor * pixels.shape[1], factor * pixels.shape[0]
+        covered, cores, is_scan = self._maps(segmentation_input(pixels))
         found = find_cores(_probabilities(cores), size)
         kept = [core for core in found if core.probability >= _MIN_PROBABILITY]
         scan_log_odds = float(is_scan[0, 0])
@@ -66,8 +77,26 @@ class PrintFinder:
         if len(kept) == 1 and kept[0].outline.area >= _WHOLE_PAGE * size[0] * size[1]:
             return Layout()
         fits = _fitted(page, [core.outline for core in kept])
+        if not any(_is_clear(core, fit) for core, fit in zip(kept, fits, strict=True)):
+            return Layout(doubtful=len(kept) > 1 or scan_log_odds >= _SURE_SCAN)
         doubtful = scan_log_odds < _SURE_SCAN or _is_doubtful(kept, fits, covered, size)
         return Layout(in_reading_order(fit.outline for fit in fits), doubtful)
+
+    def _maps(self, square: Pixels) -> Floats:
+        """The network's three maps, averaged over several views unless this is clearly no scan."""
+        maps = []
+        for view in _VIEWS:
+            seen = self._segmentation(np.ascontiguousarray(view.apply(square))[None])[0]
+            maps.append(view.inverse().apply(seen.transpose(1, 2, 0)))
+            if maps[0][0, 0, 2] < -_SURE_SCAN:
+                break
+        mean: Floats = np.mean(maps, 0).transpose(2, 0, 1)
+        return mean
+
+
+def _reduction(page: Photo, pixels: Pixels) -> int:
+    """A reduced picture's last row and column may stand for fewer pixels than this."""
+    return round(max(page.width, page.height) / max(pixels.shape[:2]))
 
 
 def _probabilities(log_odds: Floats) -> Floats:
@@ -80,10 +109,22 @@ def _fitted(page: Photo, outlines: Sequence[Outline]) -> list[Fit]:
     longer = max(page.width, page.height)
     smallest = min(max(each.width, each.height) for each in outlines)
     pixels = to_rgb(page.pixels(min(ANALYSIS_SIDE, round(_FITTING_SIDE * longer / smallest))))
-    factor = round(longer / max(pixels.shape[:2]))
+    factor = _reduction(page, pixels)
     error = (page.width * page.height) ** 0.5 / factor / SIDE
-    fits = (fit_to_edges(pixels, each.scaled(1 / factor), error) for each in outlines)
-    return [Fit(outline.grown(-_TRIM).scaled(factor), support) for outline, support in fits]
+    fits = [fit_to_edges(pixels, each.scaled(1 / factor), error) for each in outlines]
+    trimmed = []
+    for fit in fits:
+        others = [each.outline for each in fits if each is not fit]
+        outline = with_whole_border(pixels, fit.outline, others)
+        trimmed.append(
+            Fit(outline.scaled(factor).grown(-_TRIM - _FITTING_ERROR * factor), fit.support)
+        )
+    return trimmed
+
+
+def _is_clear(core: Core, fit: Fit) -> bool:
+    """An object on a plain ground can pass for a print, but it has no three straight sides."""
+    return core.fill >= _CLEAR_FILL and int((fit.support >= _MIN_SUPPORT).sum()) >= 3
 
 
 def _is_doubtful(
