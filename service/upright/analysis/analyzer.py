@@ -103,7 +103,8 @@ class Analyzer:
 
     def layouts(self, source: Source | Photo) -> Iterator[Layout]:
         """Where the prints lie on each page."""
-        return map(self._splitter.layout, self._open(source).pages())
+        for page in self._open(source).pages():
+            yield self._splitter.layout(self._examiner.page(page, Stopwatch()))
 
     def cuts(
         self,

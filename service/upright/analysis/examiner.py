@@ -3,7 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from upright.analysis.evidence import FaceEvidence, PageEvidence, RegionEvidence, Row
+from upright.analysis.documents import (
+    are_figures,
+    evident_without_tiers,
+    never_rotated,
+    skew_of_writing,
+)
+from upright.analysis.evidence import FaceEvidence, PageEvidence, Row
 from upright.analysis.posterior import Posterior, pooled, prior_for
 from upright.analysis.region import Region
 from upright.analysis.stopwatch import Stopwatch
@@ -12,19 +18,12 @@ from upright.faces.finder import Search, min_face_size
 from upright.model.folder import PRINTS, SCREENING, Model
 from upright.options import Options
 from upright.photo.decode import Photo
-from upright.prints.finder import PrintFinder
+from upright.prints.finder import Layout, PrintFinder
 from upright.result import ImageInfo
-from upright.text.blank import is_blank
 from upright.text.reader import Reader
-from upright.text.skew import measure_skew
-from upright.text.strokes import StrokeMap
 
 _PLAUSIBLE = 0.1
 """A rotation at least this probable has its faint faces listed as well as its clear ones."""
-_VISIBLE_TEXT_LEAD = 20.0
-"""The lead in log-odds that a PDF's own text gives. It outweighs any folder's prior."""
-_PAPER_SHARE = 0.5
-"""Only a picture with this share in one shade is tested for being blank."""
 
 
 class Examiner:
@@ -34,15 +33,24 @@ class Examiner:
         self.print_finder = None
         if networks.keys() >= {SCREENING, PRINTS}:
             self.print_finder = PrintFinder(networks[SCREENING], networks[PRINTS])
+        reading = (tier.network for tier in model.card.tiers if tier.kind == "text")
+        self._reader = next((Reader(networks[name]) for name in reading), None)
 
     def page(self, photo: Photo, stopwatch: Stopwatch) -> Region:
         return Region.whole(photo, self.tiers.finder, stopwatch)
 
+    def layout(self, page: Region) -> Layout:
+        """Where the prints lie on the page, if it has any."""
+        layout = self.print_finder.find(page.photo) if self.print_finder else Layout()
+        if layout.outlines and self._reader and are_figures(layout.outlines, page, self._reader):
+            return Layout(doubtful=True)
+        return layout
+
     def segment(self, page: Region) -> list[Region]:
-        """The prints that lie on the page, or else the page itself."""
-        finder, prints = self.print_finder, []
-        if finder and finder.is_plausible_scan(page.pixels()):
-            prints = [page.part(outline) for outline in finder.find(page.photo).outlines]
+        """The prints on the page, or else the page itself. Most photos are screened out first."""
+        prints = []
+        if self.print_finder and self.print_finder.is_plausible_scan(page.pixels()):
+            prints = [page.part(outline) for outline in self.layout(page).outlines]
         page.stopwatch.lap("prints")
         return prints or [page]
 
@@ -54,14 +62,14 @@ class Examiner:
         card, photo = self.tiers.card, picture.photo
         tiers = card.tiers if options.evidence == "all" else [card.faces_alone]
         is_page = picture.outline is None and options.evidence == "all"
-        evident = _evident(picture) if is_page else None
+        evident = evident_without_tiers(picture) if is_page else None
         regions = [picture] if evident or undivided else self.segment(picture)
         # A camera knows which way it was held, and not which way the prints before it lay.
         from_camera = photo.from_camera and regions[0].outline is None
         prior = prior_for(options, from_camera, prior)
         evidence = [evident or self.tiers.gather(each, tiers, options, prior) for each in regions]
         if is_page and not evident and photo.has_upright_text:
-            evidence = [_never_rotated(each) for each in evidence]
+            evidence = [never_rotated(each) for each in evidence]
         has_skew = options.skew and evidence[0].abstains != "blank"
         faces = None
         if options.faces:
@@ -76,18 +84,8 @@ class Examiner:
             from_camera=from_camera,
             regions=evidence,
             faces=faces,
-            skew=self._skew(picture) if has_skew else None,
+            skew=skew_of_writing(picture, self._reader) if has_skew else None,
         )
-
-    def _skew(self, page: Region) -> float | None:
-        """A fence or a wall has lines too, so a model with a text network looks for writing."""
-        degrees = measure_skew(page)
-        for tier in self.tiers.card.tiers:
-            if degrees is not None and tier.kind == "text":
-                reader = Reader(self.tiers.networks[tier.network])
-                degrees = degrees if reader.finds_writing(StrokeMap(page)) else None
-        page.stopwatch.lap("skew")
-        return degrees
 
     def _list_faces(
         self, picture: Region, smallest: float, regions: Sequence[Posterior], options: Options
@@ -110,21 +108,3 @@ class Examiner:
         ]
         picture.stopwatch.lap("faces")
         return faces
-
-
-def _evident(page: Region) -> RegionEvidence | None:
-    """The evidence about a page that needs no tier: a PDF's page of text, or a blank one."""
-    if (quarters := page.photo.text_quarters) is not None:
-        row = [_VISIBLE_TEXT_LEAD * (each == quarters) for each in range(4)]
-        return RegionEvidence(support={"text": row})
-    is_paper = not page.photo.from_camera and page.thumbnail.plain_share > _PAPER_SHARE
-    if is_paper and is_blank(page, page.legible_side):
-        return RegionEvidence(abstains="blank")
-    return None
-
-
-def _never_rotated(evidence: RegionEvidence) -> RegionEvidence:
-    """A PDF's page with upright text among the rest is either right side up or undecided."""
-    if evidence.log_likelihoods[0] == max(evidence.log_likelihoods):
-        return evidence
-    return RegionEvidence(outline=evidence.outline, abstains="conflicting_evidence")

@@ -28,14 +28,14 @@ class Splitter:
     model_id: str
     limits: Limits
 
-    def layout(self, page: Photo) -> Layout:
+    def layout(self, page: Region) -> Layout:
         """No page is screened out here, since a missed print would be a lost photo."""
         if self.examiner.print_finder is None:
             raise BadModel(
                 "This model has no print finder. Use the shipped model, or add one to yours "
                 "with `python -m model_build train --base MODEL --print-steps 7000`."
             )
-        return self.examiner.print_finder.find(page)
+        return self.examiner.layout(page)
 
     def cuts(
         self, photo: Photo, number: int, options: SplitOptions, chosen: Sequence[Corners] | None
@@ -43,7 +43,7 @@ class Splitter:
         """The cuts of page `number`. Outlines that a person has `chosen` replace the finder's."""
         page = self.examiner.page(photo.sharing_one_decode(), Stopwatch())
         if chosen is None:
-            layout = self.layout(page.photo)
+            layout = self.layout(page)
             # The test for a blank page expects light paper, so a black bed is inverted for it.
             if layout.is_empty_bed and is_blank(open_photo(~page.pixels(ANALYSIS_SIDE))):
                 return

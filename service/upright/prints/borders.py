@@ -92,13 +92,14 @@ def _band(profile: Floats, is_paper: Flags, is_free: Flags, side: int) -> _Band 
     is_step = np.abs(np.gradient(profile, axis=0)).max(1) > _STEP
     is_plain = is_paper & ~is_step
     breaks = np.flatnonzero(~is_plain)
-    for seed in (side - _BLUR, side + _BLUR):
-        if is_plain[seed - 1 : seed + 2].sum() < 2:
-            continue
-        start = side if seed > side else max(breaks[breaks < seed], default=-1)
-        end = min(breaks[breaks > seed], default=len(profile))
-        is_endless = end + _BLUR >= len(profile)
-        is_own = not is_endless and (is_free[end + _BLUR] or end <= side + 2)
-        has_edge = is_own and is_step[end : end + _BLUR].any()
-        return _Band(start - side, end + 1 - side, bool(has_edge), bool(is_endless and is_free[-1]))
-    return None
+    is_inside = is_paper[side - _BLUR - 1 : side - 1].sum() >= 2
+    seeds = range(side - _BLUR, side - 2 * _BLUR, -1) if is_inside else [side + _BLUR]
+    seed = next((each for each in seeds if is_plain[each - 1 : each + 2].sum() >= 2), None)
+    if seed is None:
+        return None
+    start = int(max(breaks[breaks < seed], default=-1)) if is_inside else side
+    end = int(min(breaks[breaks > seed], default=len(profile)))
+    is_endless = end + _BLUR >= len(profile)
+    is_own = not is_endless and (is_free[end + _BLUR] or end <= side + 2)
+    has_edge = bool(is_own and is_step[end : end + _BLUR].any())
+    return _Band(start - side, end + 1 - side, has_edge, is_endless and bool(is_free[-1]))
