@@ -8,6 +8,7 @@ import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pikepdf
@@ -129,6 +130,17 @@ def test_a_wrong_cross_reference_is_replaced(layout, damage):
     assert difference(shown_pages(fixed)[2], clockwise(shown_pages(data)[2], 270)) < 6
 
 
+def test_a_new_cross_reference_that_would_lose_the_title_is_refused():
+    """qpdf recovers the one of a linearized file's two trailers that does not name `/Info`."""
+
+    def entitle(file):
+        file.docinfo.Title = "Box 4"
+
+    data = edited_pdf(entitle, linearize=True, object_stream_mode=STREAMS)
+    with pytest.raises(Refused, match="changed"):
+        updated(data.replace(b"startxref\n", b"startxref\n1"), {0: 1})
+
+
 def test_a_note_and_a_harmless_warning_cause_no_refusal():
     data = LAYOUTS["table"].replace(b"/Size 1", b"/Size 2")
     assert inspected(data)[1]
@@ -161,6 +173,19 @@ def test_a_pdf_that_opens_without_a_password_stays_encrypted(revision, aes, stre
     assert b"private" not in fixed
     with pikepdf.open(io.BytesIO(fixed), password="owner") as file:
         assert (file.encryption.R, file.owner_password_matched) == (revision, True)
+        assert file.pages[0].Annots[0].Contents == "A (private) note"
+
+
+@pytest.mark.parametrize("revision", [4, 6])
+def test_an_encrypted_pdf_with_a_wrong_cross_reference_keeps_its_strings(revision):
+    allow = pikepdf.Permissions(modify_assembly=True)
+    data = edited_pdf(annotate, encryption=pikepdf.Encryption(owner="o", R=revision, allow=allow))
+    data = data.replace(b"startxref\n", b"startxref\n1")
+    fixed = updated(data, {0: 1})
+    assert fixed.startswith(data)
+    assert inspected(fixed) == ([90, 0, 0], [])
+    with pikepdf.open(io.BytesIO(fixed)) as file:
+        assert file.is_encrypted
         assert file.pages[0].Annots[0].Contents == "A (private) note"
 
 
@@ -247,6 +272,26 @@ def test_a_scanned_page_is_cut_at_the_resolution_of_its_picture(mode, suffix):
     result = open_photo(found.data)
     assert result.metadata.dpi == pytest.approx((600, 600), abs=0.1)
     assert result.description.caption == "Box 4"
+
+
+def test_a_title_that_ends_in_half_a_character_is_still_read():
+    def entitle(file):
+        file.docinfo.Title = pikepdf.String(b"\xfe\xff\0A\xd8\x3d")
+
+    assert Document(edited_pdf(entitle)).pictures()[1]["Title"] == "A"
+
+
+def test_the_pixel_limit_sees_every_picture_of_a_page():
+    def add_pictures(file):
+        picture = partial(file.make_stream, b"", Subtype=Name.Image)
+        pictures = file.pages[0].Resources.XObject
+        pictures.Colour = picture(Width=3000, Height=3000, BitsPerComponent=8)
+        pictures.Bilevel = picture(Width=6000, Height=6000, BitsPerComponent=1)
+        pictures.Sizeless = picture()
+
+    header = Document(edited_pdf(add_pictures)).headers(9)[0]
+    assert header.largest_picture == (6000, 6000)
+    assert header.picture_bytes >= 4 * 3000 * 3000
 
 
 def test_a_page_that_takes_too_long_is_given_up(monkeypatch):

@@ -64,7 +64,7 @@ class Document:
         for index in range(len(self._pdf)):
             with closing(self._pdf[index]) as page:
                 pictures.append(pdf_content.main_picture(page))
-        return pictures, self._pdf.get_metadata_dict()
+        return pictures, _information(self._pdf)
 
     def update(self, quarters: dict[int, int]) -> tuple[bytes, list[int]]:
         """What to append to rotate pages clockwise, and the pages whose OCR layer then lies wrong.
@@ -90,7 +90,7 @@ class Document:
             after = Document(self._data + update)
         except pdfium.PdfiumError:
             raise Refused("changed") from None
-        if len(after._pdf) != len(before):
+        if len(after._pdf) != len(before) or _information(after._pdf) != _information(self._pdf):
             raise Refused("changed")
         for index, (angle, outline) in enumerate(before):
             with closing(after._pdf[index]) as page:
@@ -106,6 +106,16 @@ class Document:
             if not is_right:
                 raise Refused("changed")
         return update, stale
+
+
+def _information(pdf: pdfium.PdfDocument) -> dict[str, str]:
+    """The title, author and the like. `get_metadata_dict` would fail on a broken character."""
+    found = {}
+    for key in pdf.METADATA_KEYS:
+        size = raw.FPDF_GetMetaText(pdf, key.encode(), None, 0)
+        raw.FPDF_GetMetaText(pdf, key.encode(), text := ctypes.create_string_buffer(size), size)
+        found[key] = text.raw[:-2].decode("utf-16-le", "ignore")
+    return found
 
 
 def _outline(page: Any) -> object:

@@ -49,9 +49,9 @@ def units_and_pictures(data: bytes, count: int) -> list[tuple[float, tuple[int, 
                     if isinstance(annotation, Dictionary):
                         pictures = pictures | _pictures(annotation.get("/AP"), known)
                 if pictures:
-                    largest, *others = sorted(pictures, reverse=True)
-                    memory = largest.memory + (_PICTURE_CACHE if others else 0)
-                    memory = min(memory, largest.memory + sum(p.memory for p in others))
+                    most, *others = sorted((p.memory for p in pictures), reverse=True)
+                    memory = most + min(sum(others), _PICTURE_CACHE)
+                    largest = max(pictures, key=lambda p: p.width * p.height)
                     found[index] = found[index][0], largest[1:], memory
     return found
 
@@ -75,8 +75,9 @@ def _pictures(
     found = known[item.objgen] = set()  # A form that draws itself meets this empty set.
     if isinstance(item, Stream) and item.get("/Subtype") == "/Image":
         masks = [mask for key in ("/SMask", "/Mask") if isinstance(mask := item.get(key), Stream)]
-        memory = _picture_memory(item) + sum(_picture_memory(m) + 2 * _area(m) for m in masks)
-        found.add(_EmbeddedPicture(memory, int(item.Width), int(item.Height)))
+        with suppress(*_UNREADABLE):  # One broken picture must not hide the others.
+            memory = _picture_memory(item) + sum(_picture_memory(m) + 2 * _area(m) for m in masks)
+            found.add(_EmbeddedPicture(memory, int(item.Width), int(item.Height)))
     elif isinstance(item, Stream):
         found |= _pictures(item.get("/Resources"), known)
     else:

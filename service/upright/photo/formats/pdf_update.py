@@ -27,7 +27,7 @@ _SECTION_KEYS = ("/Prev", "/XRefStm", "/Type", "/W", "/Index", "/Length", "/Filt
 
 
 def rotation_update(
-    data: bytes, angles: Mapping[int, int], is_sound: bool
+    data: bytes, angles: Mapping[int, int], is_sound: bool, *, is_repaired: bool = False
 ) -> tuple[bytes, Collection[int]]:
     """The bytes that give pages these angles, and the pages that qpdf may have misread.
 
@@ -55,6 +55,14 @@ def rotation_update(
         warnings = " ".join(map(str, pdf.get_warnings()))
         start = _START.match(data, max(0, data.rfind(b"startxref")))
         previous = int(start[1]) if start and is_sound and "reconstruct" not in warnings else None
+        if previous is None and pdf.is_encrypted:
+            # While qpdf rebuilds a cross-reference, it reads the pages without decrypting their
+            # strings. So the new cross-reference is appended alone, and the file is read again.
+            if is_repaired:
+                raise Refused("malformed")
+            repair = _update(data, pdf, {}, None)
+            update, _ = rotation_update(data + repair, angles, True, is_repaired=True)
+            return repair + update, range(len(pages))
         update = _update(data, pdf, {item.objgen: item for item in changed}, previous)
     return update, range(len(pages)) if previous is None or added else angles if warnings else ()
 
