@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -112,6 +113,31 @@ def test_transparent_colours_do_not_bleed():
     assert found[found[..., 3] > 0][:, 0].max() == 0
 
 
+def test_what_is_transparent_in_a_bmp_or_a_grey_gif_stays_white():
+    pixels = np.zeros((43, 61, 4), np.uint8)
+    pixels[:, 40:] = 90, 90, 90, 255
+    grey = Image.fromarray(pixels[..., 0])
+    gif = encode(grey, "GIF", transparency=0, optimize=False)
+    for data in (cv2.imencode(".bmp", pixels)[1].tobytes(), gif):
+        found = shown(cut(data, BOX).data)
+        assert np.all(found[:, :32] == 255)
+        assert np.all(found[:, 32:] == 90)
+
+
+def test_one_sample_that_is_not_a_number_does_not_spoil_the_print():
+    samples = np.asarray(PICTURE.convert("L"), np.float32) / 255
+    samples[9, 9] = np.nan
+    found = tifffile.imread(io.BytesIO(cut(tiff_file(samples), BOX).data))
+    assert np.array_equal(found, samples[4:36, 8:56], equal_nan=True)
+
+
+def test_a_lab_scan_gives_rgb_without_the_lab_profile():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()
+    data = encode(Image.new("LAB", (61, 43), (128, 140, 140)), "TIFF", icc_profile=profile)
+    found = Image.open(io.BytesIO(cut(data, BOX).data))
+    assert (found.mode, found.info.get("icc_profile")) == ("RGB", None)
+
+
 @pytest.mark.parametrize("options", [{"quality": 60}, {"quality": 97, "subsampling": "4:4:4"}])
 def test_a_jpeg_keeps_its_quality(options):
     data = encode(PICTURE, **options)
@@ -161,6 +187,20 @@ def test_no_thumbnail_of_the_scan_is_left_in_a_print(tmp_path):
     assert found.count(b"\xff\xd8\xff") == 1
     assert open_photo(found).description.caption == "Sea"
     assert Image.open(io.BytesIO(found)).info["dpi"] == (600, 600)
+
+
+NESTED_THUMBNAIL = b"""<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Label="Holiday"
+ xmlns:xmpMM="http://ns.adobe.com/xap/1.0/mm/" xmlns:xmpGImg="http://ns.adobe.com/xap/1.0/g/img/">
+<xmpMM:Pantry><rdf:Bag><rdf:li rdf:parseType="Resource">
+<xmp:Thumbnails><rdf:Alt><rdf:li xmpGImg:image="AllThePrints"/></rdf:Alt></xmp:Thumbnails>
+</rdf:li></rdf:Bag></xmpMM:Pantry></rdf:Description></rdf:RDF>"""
+
+
+def test_no_thumbnail_is_left_deeper_in_the_xmp():
+    found = cut(encode(PICTURE, xmp=NESTED_THUMBNAIL), BOX).data
+    assert b"Holiday" in found
+    assert b"AllThePrints" not in found
 
 
 @pytest.mark.parametrize("corners", [BOX[::-1], BOX[[0, 2, 1, 3]], BOX[:3], BOX * 99, BOX * np.nan])

@@ -135,7 +135,7 @@ def _resampled(raster: Raster, corners: Floats, *, pads_rgb: bool) -> Samples:
 def _warped_as_floats(source: Samples, warp: Callable[[Samples], Samples], blends: bool) -> Samples:
     """If it `blends`, colours are weighed by alpha, so that transparent ones do not bleed in."""
     coverage = np.maximum(warp(source[..., -1:].astype(np.float32)), 1e-6) if blends else 1
-    low, high, channels = source.min(), source.max(), []
+    low, high, channels = np.nanmin(source), np.nanmax(source), []
     for index in range(source.shape[2]):
         values = source[..., index, None].astype(np.float32)
         if is_weighed := blends and index < source.shape[2] - 1:

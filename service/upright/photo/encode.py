@@ -43,6 +43,9 @@ def encode(
         if samples.dtype.kind not in "bu" or samples.itemsize > 2:  # Only an array can have these.
             samples = raster.eight_bit(samples)
         return png.encode(samples, metadata, model)
+    if file_format is formats.BMP and samples.shape[2] == 4:
+        # Pillow writes no alpha that viewers obey, so what is transparent becomes white.
+        samples = Raster.of_array(samples).reduced(1)
     if file_format is formats.JPEG and samples.shape[2] == 4 and not raster.is_cmyk:
         image = Image.frombuffer("RGBX", samples.shape[1::-1], samples, "raw", "RGBX", 0, 1)
     else:
@@ -58,6 +61,8 @@ def encode(
     options = {name: value for name, value in options.items() if value}
     if file_format in (formats.AVIF, formats.HEIF):
         return heif.encode(image, model, **options)
+    if file_format is formats.GIF and image.mode == "LA":
+        image = image.convert("RGBA")  # Pillow keeps a GIF's transparency only from this mode.
     if file_format is formats.WEBP:
         lossless = {"lossless": True, "exact": True, "method": 1, "quality": 0}
         options |= lossless if webp.is_lossless(model) else {"quality": _WEBP_QUALITY}

@@ -54,7 +54,9 @@ def inherited_metadata(scan: Metadata, *, is_sideways: bool) -> Metadata:
             parsed.drop_geometry()
             packet = parsed.to_bytes()
     first = Directory(bytes(block)) if scan.first or dpi else None
-    return replace(scan, first=first, xmp=packet, iptc=iptc_block(scan.iptc), density=dpi)
+    profile = b"" if scan.icc_profile[16:20] == b"Lab " else scan.icc_profile  # Lab becomes sRGB.
+    iptc = iptc_block(scan.iptc)
+    return replace(scan, first=first, xmp=packet, iptc=iptc, icc_profile=profile, density=dpi)
 
 
 def copy_entries(

@@ -118,8 +118,8 @@ class XmpPacket:
     def drop_geometry(self) -> None:
         """Remove what is true only of this very picture, and not of a part cut out of it."""
         self.drop_attachments()
-        for part in self._parts():
-            _remove(part, _GEOMETRY)
+        for structure in list(self._rdf.iter(etree.Element)):  # Editors nest whole packets.
+            _remove(structure, _GEOMETRY)
 
     def add_description(self, description: Description) -> None:
         """Add each of the title, caption, keywords and rating that the packet lacks."""
