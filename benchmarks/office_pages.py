@@ -113,6 +113,10 @@ def _figure(rng: Rng, plot: Callable[[Any], object]) -> Pixels:
         figure.text(0.5, 0.03, str(rng.integers(1, 99)), size=10, family=family)
     bottom = rng.uniform(0.35, 0.55)
     plot(figure.add_axes((0.13, bottom, 0.77, 0.9 - bottom)))
+    return _drawn(canvas)
+
+
+def _drawn(canvas: FigureCanvasAgg) -> Pixels:
     canvas.draw()  # type: ignore[no-untyped-call]
     rgba = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
     return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2GRAY))
@@ -130,6 +134,16 @@ def chart(rng: Rng) -> Pixels:
         axes.set_ylabel(_words(rng, 1, 3))
 
     return _figure(rng, plot)
+
+
+def cropped_chart(rng: Rng) -> Pixels:
+    """As Matplotlib saves it. Long labels fill up to half of it, under a short title."""
+    inches = [(6.4, 4.8), (8, 6), (10, 5)][rng.integers(3)]
+    canvas = FigureCanvasAgg(figure := Figure(inches, rng.uniform(90, 170), layout="tight"))
+    axes, count = figure.add_subplot(title=_words(rng, 2, 5)), int(rng.integers(8, 40))
+    axes.bar(range(count), rng.uniform(5, 90, count))
+    axes.set_xticks(range(count), [_words(rng, 2, 5)[:30] for _ in range(count)], rotation=90)
+    return _drawn(canvas)
 
 
 def untaught_plot(rng: Rng) -> Pixels:

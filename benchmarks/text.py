@@ -172,6 +172,7 @@ def _upright_kinds(count: int) -> dict[str, Iterator[Pixels]]:
         "Ruled tables of figures": office.ruled_table,
         "Sheet music": office.music,
         "Charts with vertical labels": office.chart,
+        "The same, cropped": office.cropped_chart,
         "Rosters with vertical labels": office.roster,
         "Kinds of plot never taught": office.untaught_plot,
     }
