@@ -66,3 +66,7 @@ def test_one_line_on_a_very_long_page_is_seen():
     assert is_blank(open_photo(roll), 14400)
     roll[9000:9200] = page(lines=1, size=14)[:200, :900]
     assert not is_blank(open_photo(roll), 14400)
+
+
+def test_words_at_the_very_edge_are_not_the_scanners_edge():
+    assert not is_blank(open_photo(page(lines=1)[88:, 100:].copy()))

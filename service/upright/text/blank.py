@@ -23,6 +23,7 @@ _EDGE, _MARGIN = 0.025, 0.12
 """Shares of the longer side: the rim that is ignored, and where holes and the scanner may show."""
 _DUST, _HOLE, _STREAK = 0.016, 0.045, 0.0042
 """Shares of the longer side: the largest speck, the largest hole, the widest fold or streak."""
+_SOLID = 1.2
 _GAP = np.ones((5, 5), np.uint8)
 """Wider than a pencil stroke, and than the gap between two letters."""
 
@@ -57,7 +58,8 @@ def _has_mark(pixels: Pixels, long_side: int) -> bool:
     length = min(max(grey.shape), _SIDES[1])
     rim, margin = (min(round(share * length), min(grey.shape) // 4) for share in (_EDGE, _MARGIN))
     grey = grey[rim:-rim, rim:-rim]
-    marks, last = cv2.dilate(_marked_pixels(grey), _GAP), np.array(grey.shape[::-1]) - 1
+    marked = _marked_pixels(grey)
+    marks, last = cv2.dilate(marked, _GAP), np.array(grey.shape[::-1]) - 1
     outlines, family = cv2.findContours(marks, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     for outline in (each for index, each in enumerate(outlines) if family[0, index, 3] < 0):
         short, long = (side - len(_GAP) + 2 for side in sorted(cv2.minAreaRect(outline)[1]))
@@ -65,9 +67,21 @@ def _has_mark(pixels: Pixels, long_side: int) -> bool:
             continue
         depths = np.minimum(outline, last - outline).min(2)
         is_hole = long <= _HOLE * length and short >= 0.75 * long
-        if depths.max() > margin - rim or not (is_hole or depths.min() == 0):
+        if depths.max() > margin - rim:
+            return True
+        if not (is_hole or (depths.min() == 0 and _is_solid(marked, marks, outline))):
             return True
     return False
+
+
+def _is_solid(marked: Pixels, dilated: Pixels, outline: Any) -> bool:
+    """Whether dilation hardly shortens this mark's contours, as it does those of letters."""
+    inside = cv2.fillPoly(np.zeros_like(marked), [outline], 1)
+    before, after = (
+        sum(map(len, cv2.findContours(mask & inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]))
+        for mask in (marked, dilated)
+    )
+    return before <= _SOLID * after
 
 
 def _marked_pixels(grey: Pixels) -> Any:
