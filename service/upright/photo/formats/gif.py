@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from functools import partial
 
-from PIL import GifImagePlugin, Image
+from PIL import GifImagePlugin
 
 from upright.photo.formats import raw_xmp
 from upright.photo.metadata import Metadata
@@ -70,11 +70,19 @@ def _transformed_frame(block: bytes, transform: Orientation, canvas: tuple[int, 
     if x + width > canvas[0] or y + height > canvas[1]:
         raise ValueError("a frame lies outside the picture")
     codes = 10 + _palette_length(flags)
-    options = block[codes], bool(flags & _INTERLACED), -1
-    frame = Image.frombytes("P", (width, height), block[codes + 1 :], "gif", *options)
     box = transform.box((x, y, width, height), *canvas)
     head = struct.pack("<B4HB", _IMAGE, *box, flags & ~_INTERLACED) + block[10:codes]
-    return head + b"\x08" + transpose_image(frame, transform).tobytes("gif", "P") + b"\0"
+    if not (width and height):
+        return head + block[codes:]
+    # In a file of its own without a palette, the frame's indices read as grey levels.
+    size = struct.pack("<HH", width, height)
+    descriptor = struct.pack("<B4x4sB", _IMAGE, size, flags & _INTERLACED)
+    alone = b"".join([b"GIF89a", size, bytes(3), descriptor, block[codes:], b";"])
+    indices = transpose_image(GifImagePlugin.GifImageFile(io.BytesIO(alone)), transform)
+    indices.save(buffer := io.BytesIO(), "GIF", optimize=False, interlace=False)
+    written = buffer.getvalue()
+    frame = next(written[span] for span in _blocks(written) if written[span.start] == _IMAGE)
+    return head + frame[10 + _palette_length(frame[9]) :]
 
 
 def transform_pixels(data: bytes, transform: Orientation) -> bytes:
