@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import cv2
 from PIL import Image
 
 _FILTERS = threading.RLock()
@@ -18,10 +17,6 @@ def no_warnings() -> Iterator[None]:
     """For short calls only: the filters belong to the process, so threads run one at a time."""
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         yield
-
-
-def silence_opencv() -> None:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def silence_tiff_libraries() -> None:

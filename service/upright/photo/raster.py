@@ -16,6 +16,7 @@ from PIL import Image
 
 from upright.arrays import Pixels
 from upright.once import once
+from upright.photo.resample import halve
 
 Samples = NDArray[Any]
 """Rows x columns, with an optional last axis of 1 (grey), 2 (with alpha), 3 (RGB) or 4 (RGBA)."""
@@ -67,11 +68,8 @@ class Raster:
 
     def reduced(self, factor: int) -> Pixels:
         """Averages of squares of `factor` pixels; as in JPEG, a part of a square counts as one."""
-        if (
-            (image := self.image)
-            and image.mode in ("L", "RGB")
-            and "transparency" not in image.info
-        ):
+        image = self.image
+        if image and image.mode in ("L", "RGB") and "transparency" not in image.info:
             return np.asarray(image.reduce(factor) if factor > 1 else image)
         is_ready = factor == 1 and not image and self.ceiling >= 255
         if is_ready and _is_grey_or_rgb(self.rows(0, 1)):
@@ -195,12 +193,9 @@ def _flattened(band: Pixels, is_cmyk: bool) -> Pixels:
 
 
 def _shrink(band: Pixels, factor: int) -> Pixels:
-    if factor == 1:
-        return band
     below, beside = -band.shape[0] % factor, -band.shape[1] % factor
-    whole: Any = band
     if below or beside:
-        whole = cv2.copyMakeBorder(band, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        band = cast(Pixels, cv2.copyMakeBorder(band, 0, below, 0, beside, cv2.BORDER_REPLICATE))
     for _ in range(factor.bit_length() - 1):  # OpenCV vectorises only the factor 2.
-        whole = cv2.resize(whole, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cast(Pixels, whole)
+        band = halve(band)
+    return band

@@ -14,7 +14,7 @@ from upright.photo.orientation import Orientation
 from upright.photo.quiet import no_warnings
 from upright.photo.resample import to_grey
 from upright.photo.source import MAX_SIDE, Limits
-from upright.photo.stored import EncodedBytes, StoredImage
+from upright.photo.stored import EncodedBytes
 from upright.photo.transpose import transpose_array
 from upright.result import Method
 
@@ -39,9 +39,7 @@ def reads_back(
         for index, (old, new) in enumerate(zip(before.pages(), after.pages(), strict=True)):
             orientation = transforms.get(index, Orientation.from_exif(old.exif_orientation))
             if method == "tag" or index not in transforms:
-                same = new.exif_orientation == orientation.exif and _same_stored(
-                    old.stored, new.stored
-                )
+                same = new.exif_orientation == orientation.exif and _same_stored(old, new)
             else:
                 same = new.exif_orientation == 1 and _same_pixels(old, new, orientation, method)
             if not same:
@@ -56,8 +54,9 @@ def reads_back(
     )
 
 
-def _same_stored(old: StoredImage, new: StoredImage) -> bool:
+def _same_stored(before: Photo, after: Photo) -> bool:
     """The same encoded bytes need no decode. They may differ where a tag lies among them."""
+    old, new = before.stored, after.stored
     if (old.width, old.height) != (new.width, new.height):
         return False
     if old.encoded and new.encoded and _same_bytes(old.encoded(), new.encoded()):

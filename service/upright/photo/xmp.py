@@ -223,10 +223,7 @@ def _swap(structure: Element, one: str, other: str) -> None:
 def _transform_region(structure: Element, transform: Orientation) -> None:
     """Move the structure, if it is a region. One whose numbers cannot be read stays."""
     with suppress(ValueError):
-        for prefix in (
-            "stArea",
-            "acdsee-stArea",
-        ):  # A centre, with a size or a diameter or neither.
+        for prefix in ("stArea", "acdsee-stArea"):  # A centre, perhaps with a size or a diameter.
             if _has(structure, f"{prefix}:x") and _get(structure, f"{prefix}:unit") != "pixel":
                 _move(structure, transform, f"{prefix}:x", f"{prefix}:y")
                 if transform.quarters % 2:

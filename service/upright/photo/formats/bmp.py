@@ -5,7 +5,7 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
-from PIL import BmpImagePlugin
+from PIL.BmpImagePlugin import BmpImageFile
 
 from upright.photo.metadata import INCH_IN_METRES, Metadata
 from upright.photo.orientation import Orientation
@@ -41,9 +41,7 @@ def _header(data: bytes) -> _BmpHeader:
     else:
         width, height, bits, compression = struct.unpack_from("<ii2xHI", data, 18)
     if not (compression in _BIT_FIELDS and bits in (16, 32)):
-        start = (
-            BmpImagePlugin.BmpImageFile(io.BytesIO(data)).tile[0].offset
-        )  # It mends a wrong one.
+        start = BmpImageFile(io.BytesIO(data)).tile[0].offset  # Pillow corrects a wrong offset.
     return _BmpHeader(length, start, width, abs(height), -1 if height > 0 else 1, bits, compression)
 
 
@@ -73,7 +71,7 @@ def read(data: bytes, limits: Limits) -> StoredImage:
     if header.compression in _BIT_FIELDS and header.bits in (16, 32):
         load = decoded_once(lambda: _bit_fields(data, header))
         return StoredImage(header.width, header.height, 1, load, BAND_MEMORY, metadata)
-    image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
+    image = BmpImageFile(io.BytesIO(data))
     memory = image_memory(image) * (3 if header.compression in _RUN_LENGTH else 1)
     return StoredImage(*image.size, 1, decoded_once(lambda: image), memory, metadata)
 
@@ -83,7 +81,7 @@ def transform_pixels(data: bytes, transform: Orientation) -> bytes:
     header = _header(data)
     header_length, start, width, height, order, bits, compression = header
     if compression in _RUN_LENGTH:
-        pixels = np.asarray(BmpImagePlugin.BmpImageFile(io.BytesIO(data)), np.uint8)[..., None]
+        pixels = np.asarray(BmpImageFile(io.BytesIO(data)), np.uint8)[..., None]
         end = start + (int.from_bytes(data[34:38], "little") or len(data))
     else:
         end = start + header.stride * height

@@ -14,7 +14,7 @@ from upright.errors import CannotCorrect, UnsupportedFormat
 from upright.photo.format import PDF
 from upright.photo.formats import exif
 from upright.photo.formats.pdf_child import ChildProcess
-from upright.photo.formats.pdf_types import PageHeader, ScannedPicture, TextDirection
+from upright.photo.formats.pdf_types import PageHeader, ScannedPicture
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster
@@ -95,7 +95,7 @@ class _Pages:
             shortcut=decode,
             is_plain=True,
             at_scan_resolution=partial(self._scan, index),
-            text_direction=cache(partial(self._text_direction, index)),
+            text_direction=cache(partial(self._child.call, PAGE_SECONDS, "text_direction", index)),
         )
 
     def _scan(self, index: int) -> StoredImage:
@@ -113,10 +113,6 @@ class _Pages:
             bytes_per_pixel=3,
             is_lossy=picture is not None and picture.is_lossy,
         )
-
-    def _text_direction(self, index: int) -> TextDirection:
-        direction: TextDirection = self._child.call(PAGE_SECONDS, "text_direction", index)
-        return direction
 
     def _memory(self, index: int, size: tuple[int, int]) -> int:
         pictures = self._headers[index].picture_bytes

@@ -79,10 +79,8 @@ class Document:
                 before.append((angle := page.get_rotation(), _outline(page)))
                 if index in quarters:
                     angles[index] = (angle + 90 * quarters[index]) % 360
-                    if pdf_content.text_direction(page).hidden_quarters not in (
-                        None,
-                        quarters[index],
-                    ):
+                    hidden = pdf_content.text_direction(page).hidden_quarters
+                    if hidden not in (None, quarters[index]):
                         stale.append(index)
         is_sound = bool(raw.FPDF_DocumentHasValidCrossReferenceTable(self._pdf))
         update, doubtful = rotation_update(self._data, angles, is_sound)
@@ -94,10 +92,8 @@ class Document:
             raise Refused("changed")
         for index, (angle, outline) in enumerate(before):
             with closing(after._pdf[index]) as page:
-                is_right = (page.get_rotation(), _outline(page)) == (
-                    angles.get(index, angle),
-                    outline,
-                )
+                expected = angles.get(index, angle), outline
+                is_right = (page.get_rotation(), _outline(page)) == expected
                 if is_right and index in doubtful:
                     # Rotated back in memory, since notes stay upright when their page rotates.
                     page.set_rotation(angle)

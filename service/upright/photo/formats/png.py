@@ -17,14 +17,7 @@ from upright.photo.metadata import INCH_IN_METRES, Metadata
 from upright.photo.orientation import Orientation
 from upright.photo.raster import Raster, Samples
 from upright.photo.source import Limits
-from upright.photo.stored import (
-    Codec,
-    EncodedBytes,
-    StoredImage,
-    decoded_once,
-    pillow_tags,
-    single_page,
-)
+from upright.photo.stored import Codec, StoredImage, decoded_once, pillow_tags, single_page
 from upright.photo.transpose import pack_rows
 
 _MAX_CHUNKS = 500_000
@@ -82,9 +75,8 @@ def _parse(data: bytes) -> tuple[PngHeader, list[Chunk], memoryview]:
         at = end
     if not chunks:
         raise EOFError
-    header = (
-        PngHeader(*struct.unpack(">IIBB2xB", chunks[0].body)) if chunks[0].kind == b"IHDR" else None
-    )
+    kind, body, _ = chunks[0]
+    header = PngHeader(*struct.unpack(">IIBB2xB", body)) if kind == b"IHDR" else None
     if not header or header.colour not in _CHANNELS or header.depth not in _GREY:
         raise ValueError("no valid PNG header")
     return header, chunks, view[at:]
@@ -117,10 +109,6 @@ def _metadata(chunks: list[Chunk]) -> Metadata:
         primaries=next(iter(_joined(chunks, b"cICP")), None),
         density=_density(_joined(chunks, b"pHYs")),
     )
-
-
-def _encoded(chunks: list[Chunk]) -> EncodedBytes:
-    return [chunk.whole for chunk in chunks if chunk.kind not in _METADATA]
 
 
 def extras(data: bytes) -> set[str]:
@@ -165,7 +153,7 @@ def read(data: bytes, limits: Limits) -> StoredImage:
         decoded_once(lambda: _load(header, chunks)),
         len(data) + per_pixel * header.width * header.height,
         metadata,
-        lambda: _encoded(chunks),
+        lambda: [chunk.whole for chunk in chunks if chunk.kind not in _METADATA],
         frames=lambda: sum(chunk.kind == b"fcTL" for chunk in chunks),
         bytes_per_pixel=(4 if header.colour == 3 else _CHANNELS[header.colour])
         * -(-header.depth // 8),

@@ -34,9 +34,8 @@ def _header(data: bytes) -> PnmHeader:
         raise ValueError("no valid header")
     kind = int(data[1:2])
     channels = 3 if kind in (3, 6) else 1
-    return PnmHeader(
-        match, int(match[2]), int(match[3]), channels, white, bool(match[1]), kind <= 3
-    )
+    width, height = int(match[2]), int(match[3])
+    return PnmHeader(match, width, height, channels, white, bool(match[1]), plain=kind <= 3)
 
 
 def _samples(data: bytes, header: PnmHeader) -> tuple[Samples, int]:

@@ -130,9 +130,8 @@ class TiffImage(Tags.TiffImageFile):
     @property
     def memory(self) -> int:
         buffers = len(self.encoded[1]) * self._copied + 8 * math.prod(piece(self._directory))
-        return image_memory(self) * (
-            1 + self._deep + 3 * self.is_negative
-        ) + buffers * is_compressed(self._directory)
+        copies = 1 + self._deep + 3 * self.is_negative
+        return copies * image_memory(self) + buffers * is_compressed(self._directory)
 
     @property
     def is_negative(self) -> bool:

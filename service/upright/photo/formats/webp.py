@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image, ImageSequence, WebPImagePlugin
 
 from upright.arrays import Pixels
-from upright.photo import quiet
 from upright.photo.formats import exif, raw_xmp
 from upright.photo.metadata import Metadata
 from upright.photo.orientation import Orientation
@@ -27,7 +26,7 @@ Chunks = list[tuple[bytes, memoryview]]
 _HELD: WeakValueDictionary[bytes, Pixels] = WeakValueDictionary()
 """The pixels that opened photos hold, so that rotating one needs no second decode."""
 
-quiet.silence_opencv()
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Failures raise our own errors.
 
 
 def _parse(data: bytes) -> tuple[Chunks, bytes]:
