@@ -168,7 +168,7 @@ def main() -> None:
     for name, data in files(LARGE):
         fixed = analyzer.fix(data, **effort)
         if fixed.rotate_clockwise != 90:
-            raise SystemExit(f"{name} was not turned, so its times would flatter.")
+            raise SystemExit(f"{name} was not rotated, so its times would be too low.")
         works: list[Callable[[], object]] = [
             partial(decode, data),
             partial(analyzer.analyze, data, faces=False, **effort),

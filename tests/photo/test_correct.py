@@ -53,7 +53,7 @@ def test_every_form_is_rotated_without_loss(name, degrees):
     fixed, method, _, _ = correct(sample(name), degrees)
     assert method == ("lossless" if name.startswith(("webp", "gif", "bmp", "ppm")) else "tag")
     expected = clockwise(shown_by_pillow(sample(name)), degrees)
-    # libheif turns before it upsamples the chroma.
+    # libheif rotates before it upsamples the chroma.
     assert difference(shown_by_pillow(fixed), expected) <= (4 if name == "heif" else 0)
 
 
@@ -118,8 +118,8 @@ def test_an_avif_animation_needs_pixels_mode():
     data = animation(PICTURE, "AVIF", speed=10, duration=[50, 60, 70])
     with pytest.raises(errors.CannotCorrect, match=r"animation.*mode=pixels"):
         correct(data, 90)
-    turned = frames(correct(data, 90, "pixels")[0])
-    assert [(pixels.shape, time) for pixels, time in turned] == [
+    rotated = frames(correct(data, 90, "pixels")[0])
+    assert [(pixels.shape, time) for pixels, time in rotated] == [
         ((61, 43, 4), time) for time in (50, 60, 70)
     ]
 
@@ -142,7 +142,7 @@ def test_the_index_of_further_pictures_follows_a_tag_added_after_it():
     assert np.array_equal(frames(correct(moved, 90)[0])[2][0], frames(data)[2][0])
 
 
-def test_other_heic_pictures_stay_and_the_thumbnail_turns():
+def test_other_heic_pictures_stay_and_the_thumbnail_rotates():
     data = animation(PICTURE.resize((128, 96)), "HEIF", thumbnails=[64])
     for degrees in (90, 180):
         data = correct(data, degrees)[0]

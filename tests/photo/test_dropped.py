@@ -1,4 +1,4 @@
-"""What moves with turned pixels, and what a correction must own up to."""
+"""What moves with rotated pixels, and what a correction must report as dropped."""
 
 import io
 import re

@@ -24,8 +24,8 @@ OPTIONS = {"quality": 50, "enc_params": {"preset": "ultrafast"}, "thumbnails": [
 
 
 @cache
-def phone(tag=1, turn=0, tile_size=256):
-    picture = stored_for(SCENE.rotate(turn), tag)
+def phone(tag=1, degrees=0, tile_size=256):
+    picture = stored_for(SCENE.rotate(degrees), tag)
     return encode(picture, "HEIF", exif=exif_block(tag), tile_size=tile_size, **OPTIONS)
 
 
@@ -56,8 +56,8 @@ def decoded(monkeypatch):
 def test_a_true_preview_spares_decoding_the_picture(decoded, tag):
     photo = open_photo(phone(tag))
     assert difference(photo.pixels(100), SCENE.reduce(8)) < 16
-    turned = open_photo(correct(photo, 90).data)
-    assert difference(turned.pixels(100), clockwise(SCENE.reduce(8), 90)) < 16
+    rotated = open_photo(correct(photo, 90).data)
+    assert difference(rotated.pixels(100), clockwise(SCENE.reduce(8), 90)) < 16
     assert max(decoded) == 256
 
 
@@ -67,13 +67,13 @@ def test_the_same_size_gives_the_same_pixels_whatever_came_before():
     assert np.array_equal(photo.pixels(100), open_photo(phone()).pixels(100))
 
 
-@pytest.mark.parametrize("turn", [180, 10])
-def test_a_stale_preview_is_not_believed(decoded, turn):
+@pytest.mark.parametrize("degrees", [180, 10])
+def test_a_stale_preview_is_not_believed(decoded, degrees):
     assert (
         difference(open_photo(with_preview_of(phone(), phone())).pixels(100), SCENE.reduce(8)) < 16
     )
     assert max(decoded) == 256
-    stale = with_preview_of(phone(), phone(turn=turn))
+    stale = with_preview_of(phone(), phone(degrees=degrees))
     assert difference(open_photo(stale).pixels(100), SCENE.reduce(8)) < 6
 
 
@@ -87,12 +87,12 @@ def test_a_preview_that_cannot_be_checked_or_read_is_not_used(decoded):
 
 @pytest.mark.filterwarnings("error")
 def test_a_mutated_phone_file_is_rotated_or_refused_with_one_of_our_errors(capfd):
-    random, turned = np.random.default_rng(0), 0
+    random, rotated = np.random.default_rng(0), 0
     for _ in range(60):
         with suppress(UprightError):
             data = mutated(phone(6), random, find_meta(phone(6)).box.end)
-            turned += correct(data, 90, limits=Limits(max_pixels=1 << 20)).method == "tag"
-    assert turned
+            rotated += correct(data, 90, limits=Limits(max_pixels=1 << 20)).method == "tag"
+    assert rotated
     assert capfd.readouterr().err == ""
 
 

@@ -43,12 +43,13 @@ def test_an_ordinary_photo_is_its_own_only_page():
     assert (photo.has_pages, list(photo.pages())) == (False, [photo])
 
 
-turns = st.lists(st.sampled_from([0, 90, 180, 270]), min_size=3, max_size=3)
+rotations = st.lists(st.sampled_from([0, 90, 180, 270]), min_size=3, max_size=3)
 
 
 @settings(max_examples=40)
 @given(
-    st.lists(st.tuples(turns, st.sampled_from(["lossless", "pixels"])), max_size=3), st.booleans()
+    st.lists(st.tuples(rotations, st.sampled_from(["lossless", "pixels"])), max_size=3),
+    st.booleans(),
 )
 def test_the_rotations_of_each_tiff_page_add_up(steps, compressed):
     data = document("TIFF", compression="tiff_lzw" if compressed else None)
@@ -126,7 +127,7 @@ def test_pages_are_limited_and_counted(format):
     assert open_photo(data, Limits(max_pages=3)).page_count == 3
     with pytest.raises(errors.TooManyPixels, match="max_pages"):
         open_photo(data, Limits(max_pages=2))
-    with pytest.raises(errors.BadOption, match="2 turns for 3 pages"):
+    with pytest.raises(errors.BadOption, match="2 rotations for 3 pages"):
         correct(data, [90, 0])
 
 

@@ -57,9 +57,11 @@ def test_any_block_is_unreadable_or_takes_a_tag(head, rest, tag):
 
 @given(sides, sides, tags)
 def test_images_and_arrays_rotation_alike(width, height, tag):
-    pixels, turn = noise(width, height), Orientation.from_exif(tag)
-    assert np.array_equal(transpose_array(pixels, turn), turn.apply(pixels))
-    assert np.array_equal(transpose_image(Image.fromarray(pixels), turn), turn.apply(pixels))
+    pixels, transform = noise(width, height), Orientation.from_exif(tag)
+    assert np.array_equal(transpose_array(pixels, transform), transform.apply(pixels))
+    assert np.array_equal(
+        transpose_image(Image.fromarray(pixels), transform), transform.apply(pixels)
+    )
 
 
 @given(sides, sides, st.sampled_from([1, 2, 4, 8]))
@@ -76,7 +78,7 @@ def test_packing_rows_can_be_undone(width, height, bits):
     sides,
     st.lists(st.tuples(st.sampled_from([90, 180, 270]), st.sampled_from(["lossless", "pixels"]))),
 )
-def test_rotates_add_up_at_any_size(format, mode, width, height, steps):
+def test_rotations_add_up_at_any_size(format, mode, width, height, steps):
     data = fixed = encode(Image.fromarray(noise(width, height)).convert(mode), format)
     for step in steps[:3]:
         fixed = correct(fixed, *step).data
@@ -89,13 +91,13 @@ def test_rotates_add_up_at_any_size(format, mode, width, height, steps):
 def test_a_mutated_file_is_rotated_or_refused_with_one_of_our_errors(name, capfd):
     original = sample(name) if name in FORMS else tagged(name, 5)
     random, limits = np.random.default_rng(0), Limits(max_pixels=100_000)
-    turned = 0
+    rotated = 0
     for attempt in range(40):
         data = mutated(original, random) if attempt else original
         with suppress(UprightError):
             fixed = correct(data, 90, "pixels" if attempt % 4 == 1 else "lossless", limits).data
             before, after = open_photo(io.BytesIO(data)), open_photo(fixed)
             assert (after.width, after.height) == (before.height, before.width)
-            turned += 1
-    assert turned
+            rotated += 1
+    assert rotated
     assert capfd.readouterr().err == ""

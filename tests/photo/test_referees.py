@@ -104,8 +104,8 @@ def test_exiftool_finds_the_metadata_as_it_was(tmp_path, mode):
         if photo.format in ("AVIF", "HEIF") and mode == "pixels":
             kept = [name for name in before if re.match("ExifTool|IFD0|ExifIFD|XMP|ICC", name)]
             before = {name: before[name] for name in kept}
-        turned = mode == "pixels" or photo.format == "WEBP"
-        assert not changes(before, after, f"{POSITIONS}|{PIXELS}" if turned else POSITIONS)
+        rotated = mode == "pixels" or photo.format == "WEBP"
+        assert not changes(before, after, f"{POSITIONS}|{PIXELS}" if rotated else POSITIONS)
         stated = {value for name, value in after.items() if name.endswith(":Orientation")}
         assert stated <= {photo.exif_orientation}
 

@@ -28,8 +28,11 @@ def test_every_kind_of_region_moves_with_the_pixels(tmp_path):
 
 @given(st.integers(1, 8))
 def test_a_rotation_and_its_inverse_leave_the_regions(tag):
-    turn = Orientation.from_exif(tag)
-    assert followed(followed(REGIONS, 3, turn), 3, turn.inverse()) == XmpPacket(REGIONS).to_bytes()
+    transform = Orientation.from_exif(tag)
+    assert (
+        followed(followed(REGIONS, 3, transform), 3, transform.inverse())
+        == XmpPacket(REGIONS).to_bytes()
+    )
 
 
 def test_a_new_tag_moves_no_region():

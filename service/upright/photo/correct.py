@@ -48,7 +48,7 @@ def correct(
     *,
     chosen: bool = True,
 ) -> Corrected:
-    """Apply one change to every page, or one to each. `mode="pixels"` also works in any tag.
+    """Apply one change to every page, or one to each. `mode="pixels"` also applies any tag.
 
     Changes that a person has `chosen` are made despite Content Credentials, and even at 0 degrees
     they restate an orientation that some viewers miss. A verdict of 0 only repairs a faulty tag.
@@ -73,7 +73,7 @@ def correct(
     if photo.has_credentials and not chosen:
         raise Signed(
             "The photo is signed with Content Credentials, which any change would invalidate. "
-            "To turn it all the same, choose the turn with rotate_clockwise."
+            "To rotate it all the same, choose the rotation with rotate_clockwise."
         )
     return _verified(photo, photo.file_format, photo.data, transforms, mode, limits)
 
@@ -82,11 +82,11 @@ def _for_each_page(photo: Photo, changes: Change | Sequence[Change]) -> list[Ori
     each = changes if isinstance(changes, Sequence) else [changes] * photo.page_count
     if len(each) != photo.page_count:
         raise BadOption(
-            f"rotate_clockwise has {len(each)} turns for {photo.page_count} pages. "
-            "Give one turn for all pages, or one for each."
+            f"rotate_clockwise has {len(each)} rotations for {photo.page_count} pages. "
+            "Give one rotation for all pages, or one for each."
         )
     if not all(isinstance(change, Orientation | None) or change in DEGREES for change in each):
-        raise BadOption("A turn is 0, 90, 180 or 270 degrees.")
+        raise BadOption("A rotation is 0, 90, 180 or 270 degrees.")
     return [c if isinstance(c, Orientation | None) else Orientation.clockwise(c) for c in each]
 
 
@@ -119,9 +119,9 @@ def _verified(
             method = "reencoded" if file_format.is_lossy else "lossless"
         corrected = with_offsets_updated(data, corrected)
         if not reads_back(corrected, photo, transforms, method, limits):
-            remedy = "Try mode=pixels." if mode == "lossless" else "Turn it in an image editor."
+            remedy = "Try mode=pixels." if mode == "lossless" else "Rotate it in an image editor."
             raise CannotCorrect(
-                f"The corrected {photo.format} file did not read back as the turned picture, "
+                f"The corrected {photo.format} file did not read back as the rotated picture, "
                 f"so it was discarded. {remedy}"
             )
         dropped = {"valid Content Credentials"} if photo.has_credentials else set()

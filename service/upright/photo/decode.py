@@ -172,7 +172,7 @@ class Photo:
             return not self.stored.is_plain and self.stored.load().is_cmyk
 
     def sharing_one_decode(self, long_side: int = MAX_SIDE) -> "Photo":
-        """The same page, for a caller that needs `long_side` and has the analysis look at it too.
+        """The same page, for a caller that needs `long_side` and also has the page analysed.
 
         Smaller sizes are then reduced from that decode, where a JPEG would be decoded again.
         They may differ from those of `pixels` by rounding.

@@ -21,7 +21,7 @@ class Metadata:
     iptc: bytes = b""
     """IPTC records, bare or among Photoshop's resources."""
     malformed: bool = False
-    """The EXIF block is wrapped in a way that only some programs see through."""
+    """The EXIF block has its prefix twice, which only some programs tolerate."""
     misplaced: bool = False
     """The EXIF block lies where browsers do not look."""
     sets_orientation: bool = True
@@ -57,7 +57,7 @@ class Metadata:
 
     @property
     def has_exposure(self) -> bool:
-        """Scanners write a make and a model too, but no exposure, or else they name their kind."""
+        """Whether EXIF has an exposure time, and its `FileSource` does not name a scanner."""
         if self.first is None:
             return False
         details = self.first.child(exif.EXIF_DIRECTORY) or self.first

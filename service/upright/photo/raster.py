@@ -99,6 +99,7 @@ class Raster:
 
     @property
     def _coarse(self) -> "Raster":
+        """The quickest source that is precise enough for 8-bit results."""
         return Raster.of_image(self.image) if self.image else self
 
     def _bands(self) -> Iterator[Samples]:
@@ -139,7 +140,7 @@ class Raster:
     def peak(self, values: Callable[[Samples], Samples]) -> float:
         """The highest value that a fiftieth of the rows and of the columns reach.
 
-        So hot pixels and lines do not set it, and it is the same whichever way the picture lies.
+        So hot pixels and lines do not set it, and it is the same at every rotation of the picture.
         """
         rows, columns = [], np.full(self.width, -np.inf)
         for band in map(values, self._bands()):

@@ -1,4 +1,4 @@
-"""Proves that a corrected file shows the rotated picture, by our reader and by somebody else's."""
+"""Proves that a corrected file shows the rotated picture, by our reader and another library's."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -35,7 +35,7 @@ class StoredImage:
     encoded: Callable[[], EncodedBytes] | None = None
     """All the bytes that the pixels depend on, where a tag can change without them."""
     preview: Callable[[int], Pixels | None] | None = None
-    """A small copy with at least the given longer side, if the file has one that is true."""
+    """A small copy with at least the given longer side, if the file has one that matches."""
     frames: Callable[[], int] = lambda: 1
     """Counts the frames of an animation."""
     pages: Sequence[Callable[[], "StoredImage"]] = ()

@@ -241,7 +241,7 @@ def retagged(block: bytes, tag: int) -> bytes:
 def transformed(block: bytes, transform: Orientation, size: tuple[int, int]) -> bytes:
     """The block, of the same length, once a picture of `size` has been rotated.
 
-    Its thumbnail would lie the old way, so is unlinked.
+    Its thumbnail would keep the old orientation, so it is unlinked.
     """
     rotated = bytearray(block)
     if first := directory(rotated):

@@ -202,7 +202,7 @@ def set_orientation(data: bytes, orientation: Orientation) -> bytes:
     if meta is None or _has_box(data, b"moov"):
         raise CannotCorrect(
             "This file is an animation, which has no orientation that all viewers obey. "
-            "Use mode=pixels to compress it again, turned."
+            "Use mode=pixels to rotate its frames and compress them again."
         )
     return heif_rotation.rotated(meta, orientation)
 

@@ -1,4 +1,4 @@
-"""The small preview in a phone's HEIC, once tiles of the picture have shown that it is true.
+"""The small preview in a phone's HEIC, used only if it matches tiles of the picture.
 
 An editor may change the picture and keep the preview, and no header tells of that. A phone
 stores the picture as tiles, which can be decoded singly.

@@ -112,7 +112,7 @@ def _scans(jpeg: Jpeg) -> list[Segment]:
 
 
 def _with_end_marker(jpeg: Jpeg) -> bytes:
-    """The picture, if it is whole: then the pixels do not depend on what follows it."""
+    """The picture with an end marker added. It is whole if appended bytes change no pixel."""
     if jpeg.has_several_scans and not _scans_are_complete(jpeg):
         raise EOFError
     picture = jpeg.data[: picture_end(jpeg)]

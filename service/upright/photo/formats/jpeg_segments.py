@@ -92,7 +92,7 @@ class Jpeg:
 
 
 def _true_height(data: bytes, start: int, stated: int) -> int:
-    """Sheet feeders state none, or the most they allow, and give it after the scan (DNL)."""
+    """Sheet-fed scanners state 0 or their maximum, and the height after the scan (DNL)."""
     at = data.rfind(END, start) - 6 if stated else data.find(_LINE_COUNT, start)
     found = at >= start and data.startswith(_LINE_COUNT, at)
     return (found and int.from_bytes(data[at + 4 : at + 6])) or stated

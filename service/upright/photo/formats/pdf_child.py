@@ -33,12 +33,12 @@ _REFUSALS = {
     ),
     "signed": (
         Signed,
-        "The PDF is signed, and turning a page would break the signature. "
+        "The PDF is signed, and rotating a page would break the signature. "
         "Correct an unsigned copy, and sign that.",
     ),
     "changed": (
         CannotCorrect,
-        "The corrected PDF did not read back as the turned pages, so it was discarded. "
+        "The corrected PDF did not read back as the rotated pages, so it was discarded. "
         "Save it again from a PDF viewer, which repairs it.",
     ),
     "malformed": (

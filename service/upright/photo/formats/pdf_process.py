@@ -67,7 +67,7 @@ class Document:
         return pictures, _information(self._pdf)
 
     def update(self, quarters: dict[int, int]) -> tuple[bytes, list[int]]:
-        """What to append to rotate pages clockwise, and the pages whose OCR layer then lies wrong.
+        """What to append to rotate pages clockwise, and the pages whose OCR layer is then stale.
 
         The update is made from qpdf's view of the file, and read back by PDFium.
         """

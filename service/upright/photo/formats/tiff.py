@@ -81,7 +81,7 @@ def transform_pixels(data: bytes, pages: Mapping[int, Orientation]) -> bytes:
     if tiff_pages.is_raw(main) or tiff_pages.is_preview(main):
         raise CannotCorrect(
             "This file is a camera raw file, or holds only a preview, so its pixels cannot be "
-            "turned. Leave out mode=pixels to correct its orientation tag."
+            "rotated. Leave out mode=pixels to correct its orientation tag."
         )
     right = {index: transform for index, transform in pages.items() if transform == Orientation()}
     data = set_orientation(data, right)

@@ -165,7 +165,7 @@ class TiffImage(Tags.TiffImageFile):
             or self.mode == "LAB"
         ):
             raise CannotCorrect(
-                "The pixels of this TIFF cannot be turned without loss, because of how its "
+                "The pixels of this TIFF cannot be rotated without loss, because of how its "
                 "channels are stored. Leave out mode=pixels to correct its orientation tag."
             )
         stated = tags.integer(Tags.PHOTOMETRIC_INTERPRETATION, 1)
