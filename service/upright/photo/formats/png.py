@@ -46,6 +46,7 @@ class PngHeader(NamedTuple):
     interlace: int
 
     def decode(self, stream: bytes, mode: str, raw_mode: str) -> Image.Image:
+        """Pillow's PNG plugin would cut 16-bit colour to 8 bits, and OpenCV prints its errors."""
         size = self.width, self.height
         return Image.frombytes(mode, size, stream, "zip", raw_mode, self.interlace)
 
