@@ -4,7 +4,6 @@ python -m benchmarks.speed [--photos 400] [--model DIR]
 """
 
 import argparse
-import io
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +16,7 @@ import skimage.data
 from PIL import Image
 
 from benchmarks import peers
-from benchmarks.photos import enlarged, spread, tiled, turned_photos
+from benchmarks.photos import spread, tiled, turned_photos
 from model_build.evaluation.trials import svm_layers_alone
 from upright.analysis.analyzer import Analyzer
 from upright.options import FixOptions, Options
@@ -58,8 +57,9 @@ def against_the_peers(analyzer: Analyzer, count: int) -> None:
     print(f"| Photos | Work | YuNet, ms | Upright, ms | Ratio | {' | '.join(_STEPS)} |")
     print("|---" * (5 + len(_STEPS)) + "|")
     runners = [partial(each.analyze, options=options) for each, options in ways.values()]
-    for name in ("fddb", "everyday"):
-        photos = turned_photos(peers.DATA / name, count)
+    sets = {"camera": [path.read_bytes() for path in spread(peers.GATHERED / "camera", count)]}
+    sets |= {name: turned_photos(peers.DATA / name, count) for name in ("fddb", "everyday")}
+    for name, photos in sets.items():
         peer, *ours = race([peers.yunet(), *runners], photos)
         for (work, way), ms in zip(ways.items(), ours, strict=True):
             parts = steps(*way, photos)
@@ -68,26 +68,6 @@ def against_the_peers(analyzer: Analyzer, count: int) -> None:
     print(
         f"\nEveryday, `fix`'s defaults: {ms:.1f} ms. ResNeXt-50: {peer:.1f} ms, {peer / ms:.1f}x."
     )
-
-
-def draft(data: bytes) -> None:
-    image = Image.open(io.BytesIO(data))
-    image.draft(
-        "RGB", (640 * image.width // max(image.size), 640 * image.height // max(image.size))
-    )
-    image.load()
-
-
-def large_photos(analyzer: Analyzer) -> None:
-    paths = spread(peers.DATA / "fddb", 4) + spread(peers.DATA / "everyday", 4)
-    photos = [enlarged(path, 12, index % 4) for index, path in enumerate(paths)]
-    runners = [partial(analyzer.analyze, faces=faces) for faces in (False, True)]
-    times = race([draft, peers.yunet(), *runners], photos)
-    print(f"\n| 12 MP JPEG, {np.mean([len(p) for p in photos]) / 1e6:.1f} MB | ms | Of `draft` |")
-    print("|---|---|---|")
-    names = "Pillow's `draft` to 640 px", "YuNet", "`faces=false`", "faces and verdict"
-    for name, ms in zip(names, times, strict=True):
-        print(f"| {name} | {ms:.1f} | {ms / times[0]:.2f}x |")
 
 
 def hard_pictures(analyzer: Analyzer) -> None:
@@ -117,7 +97,6 @@ def main() -> None:
     analyzer = Analyzer(arguments.model)
     analyzer.warm_up()
     against_the_peers(analyzer, arguments.photos)
-    large_photos(analyzer)
     hard_pictures(analyzer)
 
 
