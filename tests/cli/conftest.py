@@ -67,7 +67,7 @@ def edit_metadata(path, comment=b"Grandma"):
 
 
 @pytest.fixture
-def cli(tmp_path, tmp_path_factory, monkeypatch, capsys):
+def cli(tmp_path, monkeypatch, capsys):
     """Runs the command within this process, which has the libraries loaded, in `tmp_path`.
 
     Photos are turned at a low `confidence`, so that tests of files do not also test the model.
@@ -75,7 +75,6 @@ def cli(tmp_path, tmp_path_factory, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(analyzers, "load_model", _load_once)
     monkeypatch.setattr(analyzers, "Examiner", _examiner_once)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
     def run(command, *words, confidence=0.6):
         bar = ["--min-confidence", confidence] if confidence and command in JUDGING else []

@@ -1,3 +1,4 @@
+import copy
 import os
 import resource
 import sqlite3
@@ -8,6 +9,7 @@ import pytest
 
 from tests.cli.conftest import set_tag
 from tests.page.using import noise
+from upright.analysis import analyzer as analyzers
 from upright.analysis.analyzer import Analyzer
 from upright.library import judge, original
 from upright.library.cache import Cache, default_path
@@ -60,7 +62,7 @@ def test_a_repeated_copy_reads_no_unchanged_file(cli, put, calls):
     assert (cli("fix", "box", "-o", "out", "--json"), calls()) == (first, ([], 0))
 
 
-@pytest.mark.parametrize("change", ["file", "option", "limit", "release"])
+@pytest.mark.parametrize("change", ["file", "option", "limit", "release", "code", "model"])
 def test_what_the_verdict_depends_on_is_part_of_the_key(cli, put, calls, monkeypatch, change):
     photo = put("a.jpg", 0)
     set_tag(photo, 1)
@@ -71,6 +73,12 @@ def test_what_the_verdict_depends_on_is_part_of_the_key(cli, put, calls, monkeyp
         os.utime(photo, ns=(status.st_atime_ns, status.st_mtime_ns))
     elif change == "release":
         monkeypatch.setattr(judge, "version", lambda _: "99")
+    elif change == "code":  # As between two commits that have one version number.
+        monkeypatch.setattr(judge, "_PACKAGE", put("code/evidence.py", b"changed").parent)
+    elif change == "model":
+        retrained = copy.copy(analyzers.load_model(analyzers.SHIPPED))
+        vars(retrained)["id"] = "retrained"
+        monkeypatch.setattr(analyzers, "load_model", lambda _: retrained)
     flags = {"option": ["--turns", 2], "limit": ["--max-pages", 3]}.get(change, [])
     (row,) = cli("fix", "a.jpg", "-n", "--json", *flags).rows
     assert (row["applied"], calls()[1]) == (180 if change == "file" else 0, 2)

@@ -8,11 +8,6 @@ from tests.support import encode, turned
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(autouse=True)
-def _own_cache(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-
-
 @pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or pytest.skip("needs Chromium")

@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from upright.photo.decode import Photo
 
 _COARSEST_CLOCK_NS = 2 * 10**9
+_PACKAGE = Path(__file__).parents[1]
 
 
 class Examined(BaseModel):
@@ -68,10 +70,14 @@ class Judge:
 
     @once
     def _settings(self) -> bytes:
-        """All that the evidence depends on besides the file."""
+        """All that the evidence depends on besides the file.
+
+        The source code is part of it, since two commits may have one version number.
+        """
         judging = self.options.model_dump(include=set(Options.model_fields))
-        analyzer = self.analyzer
-        return repr((version("upright"), analyzer.model_id, analyzer.limits, judging)).encode()
+        code = _hash(b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))))
+        release, analyzer = version("upright"), self.analyzer
+        return repr((release, code, analyzer.model_id, analyzer.limits, judging)).encode()
 
     def may_learn_from(self, entry: PhotoFile) -> bool:
         """Priors are learned for the photos found in folders, unless the options give one."""
