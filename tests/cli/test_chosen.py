@@ -61,6 +61,18 @@ def test_choices_follow_photos_that_swap_names(cli, put, portrait):
     assert [row["applied"] for row in cli("fix", ".", "--in-place", "--json").rows] == [90, 0]
 
 
+def test_a_renamed_photo_keeps_its_choice_when_the_next_scan_takes_its_name(cli, put, portrait):
+    first = put("scan.jpg")
+    cli("fix", ".", "--in-place", "--rotate-clockwise", 0)
+    first.rename("grandma.jpg")
+    second = put("scan.jpg", encode(turned(portrait, 90)))
+    for applied in ([0, 90], [0, 0]):
+        assert [row["applied"] for row in cli("fix", ".", "--in-place", "--json").rows] == applied
+    second.unlink()
+    cli("prune", ".")
+    assert "1 kept as chosen" in cli("fix", ".", "--in-place").err
+
+
 def test_a_choice_does_not_pass_to_a_second_copy(cli, put):
     put("a.jpg")
     cli("fix", "a.jpg", "--in-place", "--rotate-clockwise", 0)
@@ -104,6 +116,17 @@ def test_a_photo_that_someone_turned_back_stays(cli, put, jpegs, how):
     for command in ("fix", "undo", "fix"):
         ran = cli(command, ".", *["--in-place"] * (command == "fix"))
     assert ("1 kept as chosen" in ran.err, photo.read_bytes()) == (True, theirs)
+
+
+@pytest.mark.parametrize("flags", [(), ("--rotate-clockwise", 90)])
+def test_undo_leaves_a_photo_that_someone_rotated_since_and_says_so(cli, put, flags):
+    put("a.jpg")
+    cli("fix", ".", "--in-place", *flags)
+    set_tag("a.jpg", 8)
+    ran = cli("undo", ".")
+    assert ran.out == "left a.jpg as someone has rotated it since\n"
+    assert "0 restored" in ran.err
+    assert ("1 kept as chosen" in cli("fix", ".", "--in-place").err, tag("a.jpg")) == (True, 8)
 
 
 def test_a_sidecar_that_someone_turned_back_stays(cli, put):
@@ -157,6 +180,22 @@ def test_a_choice_for_a_copy_holds_for_that_copy(cli, put):
     for words in (["out", "--in-place"], ["box", "-o", "out", "--overwrite"], ["box", "-o", "out"]):
         assert (cli("fix", *words).status, tag("out/a.jpg")) == (0, 6)
     assert snapshot("box").keys() == {"a.jpg"}
+
+
+def test_a_copy_that_is_made_again_has_no_choice(cli, put):
+    put("box/a.jpg")
+    cli("fix", "box", "-o", "out", "--rotate-clockwise", 90)
+    Path("out/a.jpg").unlink()
+    cli("fix", "box", "-o", "out")
+    assert "chosen" not in cli("fix", "out", "--dry-run", "--json").rows[0]
+
+
+def test_overwrite_spares_a_copy_whose_record_is_damaged(cli, put):
+    put("box/a.jpg")
+    cli("fix", "box", "-o", "out", "--rotate-clockwise", 90)
+    paths_of(Path("out/a.jpg"))[0].write_bytes(bytes(100))
+    ran = cli("fix", "box", "-o", "out", "--overwrite")
+    assert ("is damaged, and may hold a person's choice" in ran.out, tag("out/a.jpg")) == (True, 6)
 
 
 def test_a_read_only_photo_can_be_declared_upright(cli, put):

@@ -24,6 +24,7 @@ from upright.errors import FileRefused
 from upright.library import output, split_record
 from upright.library.decision import RunId
 from upright.library.original import Original
+from upright.library.record import paths_of
 from upright.library.search import PhotoFile, entry_of
 from upright.library.split import PrintWriter
 from upright.options import SplitOptions
@@ -152,6 +153,32 @@ def test_a_repeat_keeps_a_rotation_that_a_person_chose(split, cli, flags):
     ran = split(*flags)
     assert (ran.status, Path("out/scan-2.jpg").read_bytes(), subjects()) == (0, chosen, ALL_THREE)
     assert "out/scan-2.jpg (as chosen)" in ran.out
+
+
+def test_a_rotated_print_that_is_cut_again_is_not_settled(split, cli):
+    split()
+    settle(cli, "out/scan-1.jpg")
+    settle(cli, "out/scan-2.jpg")
+    Path("out/scan-1.jpg").unlink()
+    Path("out/scan-2.jpg").rename("out/grandma.jpg")
+    (row,) = split("--json").rows
+    assert [each["chosen"] for each in row["prints"]] == [False] * 3
+    edit_metadata("out/scan-1.jpg")
+    rows = cli("fix", "out", "--dry-run", "--json").rows
+    assert [row["path"] for row in rows if "chosen" in row] == ["out/grandma.jpg"]
+
+
+@pytest.mark.parametrize("sign", ["damaged record", "sidecar"])
+def test_overwrite_spares_a_print_that_may_hold_a_choice(split, cli, put, sign):
+    split()
+    if sign == "sidecar":
+        put("out/scan-1.jpg.xmp", b"<x/>")
+        put("in/scan.jpg", encode(bed(rocket=(60, 80))))
+    else:
+        settle(cli, "out/scan-1.jpg")
+        paths_of(Path("out/scan-1.jpg"))[0].write_bytes(bytes(100))
+    before = Path("out/scan-1.jpg").read_bytes()
+    assert (split("--overwrite").status, Path("out/scan-1.jpg").read_bytes()) == (0, before)
 
 
 def test_a_print_edited_elsewhere_is_replaced_only_by_overwrite(split):
@@ -353,6 +380,12 @@ def test_no_more_workers_start_than_have_room(put, analyzer, monkeypatch, gigaby
 @pytest.mark.parametrize("words", ["in", "- -o out", "in -o -", "in -o out --in-place"])
 def test_a_command_without_a_folder_for_the_prints_is_refused(cli, words):
     assert cli("split", *shlex.split(words)).status == 2
+
+
+def test_watch_refuses_a_folder_that_is_not_there(cli, monkeypatch):
+    monkeypatch.setattr("upright.library.watch.Watcher.arrivals", lambda *_: iter(()))
+    ran = cli("split", "typo", "-o", "out", "--watch")
+    assert (ran.status, "No such file or directory: typo" in ran.err) == (2, True)
 
 
 def test_watch_splits_each_scan_that_arrives(tmp_path):

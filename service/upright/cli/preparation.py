@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from upright.library.judge import Judge
 
 
+def require_watched_paths(batch: Batch) -> None:
+    """A mistyped path would otherwise be watched for ever, without a word."""
+    for path in batch.paths if batch.watch else ():
+        Path(path).stat()
+
+
 def find(batch: Batch) -> Found:
     if batch.paths == [STDIN]:
         found = Found([PhotoFile(STDIN, "stdin", named=True)])

@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright.cli import INTERRUPTED, preparation
@@ -29,8 +28,7 @@ _LEAST_AT_ONCE = 256
 
 
 def run(batch: Batch) -> int:
-    for path in batch.paths if batch.watch else ():
-        Path(path).stat()
+    preparation.require_watched_paths(batch)
     found, summary = preparation.find(batch), Summary(batch)
     if not batch.watch:
         summary.expect(found)

@@ -30,6 +30,7 @@ _USUAL_MEMORY = 512 << 20
 
 
 def split(request: Split) -> int:
+    preparation.require_watched_paths(request)
     found, summary = preparation.find(request), SplitSummary(request)
     if not (request.watch or found.entries or found.unreadable):
         say(f"upright: no scans in {', '.join(request.paths)}.")

@@ -21,15 +21,18 @@ def undo(request: Undo) -> int:
             failed += 1
             print_line(line_of(outcome, as_json=request.json), is_error=not request.json)
             continue
-        restored += 1
+        restored += not outcome.is_untouched
         staying += outcome.stays
         if request.json:
             run = history.run and str(history.run.started_ns)
-            print_line(json_line(outcome.path, restored=True, output=outcome.output, run=run))
+            fields = {"restored": not outcome.is_untouched, "output": outcome.output, "run": run}
+            print_line(json_line(outcome.path, None, **fields))
+        elif outcome.is_untouched:
+            print_line(visible(f"left {outcome.path} as someone has rotated it since"))
         else:
             end = f" -> {outcome.output}" if outcome.output else ""
             print_line(visible(f"restored {outcome.path}{end}"))
-    if not (restored or failed):
+    if not (restored or failed or staying):
         say("Nothing to undo." if request.run is None else "Nothing to undo of that run.")
         return 0
     counts = f"{restored:,} restored" + (f", {failed:,} failed." if failed else ".")

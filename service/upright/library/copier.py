@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from upright.errors import UprightError
-from upright.library import apply, journal, memory, output
+from upright.library import apply, files, journal, memory, notes, output
 from upright.library.apply import Correction
 from upright.library.files import Rewrite
 from upright.library.original import Original
@@ -40,9 +40,8 @@ class Copier:
     def apply(self, plan: Plan, result: Result) -> Correction:
         original, target = plan.original, self.folder / plan.original.entry.name
         is_chosen = any(decision.by == "person" for decision in plan.decisions)
-        settled = memory.choice_at(target, original.limits, plan.run)
-        if settled and not is_chosen and _is_about(settled, original):
-            kept = plan.holding("its copy stays at the turn that was chosen")
+        if not is_chosen and (reason := self._reason_to_keep(target, plan)):
+            kept = plan.holding(reason)
             return replace(Correction.of(kept), output=str(target))
 
         source = Path(original.entry.path)
@@ -58,12 +57,15 @@ class Copier:
         }
         overwrite = self.overwrite and not self.among_photos
         replaces = overwrite or (self.overwrite and self._is_copy(target, original))
+        earlier_file = files.identity(target)
         for only_checks in (True,) if self.dry_run else (True, False):  # All of the files, or none.
             for copy, content in (copies | companions).items():
                 self._write(copy, content, replaces if copy == target else overwrite, only_checks)
+        if files.identity(target) != earlier_file:
+            notes.note_new_file(target, original.limits, plan.run)
 
         must_record = not self.dry_run and _overrules_verdict(plan, result)
-        if must_record and not memory.is_settled(target, original.limits, plan.run):
+        if must_record and not _recall(target, plan, verify=False).has_choice:
             # Or a `fix` of the copies would reverse the choice.
             draft = apply.draft_record(plan, target.name, None, in_file=True)
             as_copied = Rewrite(target, plan.data, plan.data, target.stat())
@@ -71,6 +73,13 @@ class Copier:
         done = Correction.of(plan)
         made = tuple(map(str, companions))
         return replace(done, output=str(target), companions=made, remarks=done.remarks + remarks)
+
+    def _reason_to_keep(self, target: Path, plan: Plan) -> str | None:
+        """A copy is kept if a person has decided how it lies, or may have."""
+        earlier = _recall(target, plan, verify=self.overwrite)
+        if earlier.record and earlier.has_choice and _is_about(earlier.record, plan.original):
+            return "its copy stays at the turn that was chosen"
+        return earlier.unreadable if self.overwrite else None
 
     def _write(self, copy: Path, source: Path | Rewrite, overwrite: bool, dry_run: bool) -> None:
         content: bytes | Path
@@ -102,6 +111,10 @@ class Copier:
                 if output.holds(target, turned):
                     return True
         return output.holds(target, original.data)
+
+
+def _recall(target: Path, plan: Plan, *, verify: bool) -> memory.Memory:
+    return memory.recall_at(target, plan.original.limits, plan.run, verify=verify)
 
 
 def _overrules_verdict(plan: Plan, result: Result) -> bool:

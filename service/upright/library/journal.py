@@ -71,7 +71,7 @@ def change(
         return photo.path.stat()
 
 
-def note_undone(photo: Path, draft: Record) -> None:
+def store_note(photo: Path, draft: Record) -> None:
     """Keep a record that changes no file, and that no `undo` takes back."""
     with files.locked(photo.parent):
         header = replace(draft, time_ns=time.time_ns()).header()

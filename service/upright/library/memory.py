@@ -7,10 +7,11 @@ a person.
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
+from itertools import zip_longest
 from pathlib import Path
 
 from upright.errors import FileRefused, UprightError
@@ -19,7 +20,6 @@ from upright.library.decision import AS_IT_IS, RunId
 from upright.library.faults import explain
 from upright.library.original import Original
 from upright.library.record import PageRecord, Record
-from upright.library.search import PhotoFile
 from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
 
@@ -36,10 +36,14 @@ class Memory:
     record_count: int = 0
     """Under the photo's name. A change is refused if another run has added one meanwhile."""
     unreadable: str | None = None
-    """Why the latest record, which may hold a person's choice, cannot be read."""
+    """If the latest record cannot be read, the reason to give for leaving the photo alone."""
 
     def page(self, index: int) -> PageRecord:
         return self.pages.get(index, self.record.other_pages if self.record else _NO_DECISION)
+
+    @property
+    def has_choice(self) -> bool:
+        return any(page.by == "person" for page in self.pages.values())
 
 
 def recall(
@@ -61,12 +65,14 @@ def recall(
             earlier = [path for path in paths if not without or path != without.path]
             latest = _latest(earlier, record.undone_path_of(place), original)
         except (FileRefused, OSError) as error:
-            return Memory(record_count=count, unreadable=explain(error))
+            reason = f"{explain(error)}, and may hold a person's choice"
+            return Memory(record_count=count, unreadable=reason)
         if latest is None:
             continue
+        believed = Memory(latest, latest.pages, count)
         if not verify and latest.has_stamp(original.as_read):
-            return Memory(latest, latest.pages, count)
-        if (verify or _has_choice(latest)) and (pages := pages_in(original, latest)) is not None:
+            return believed
+        if (verify or believed.has_choice) and (pages := pages_in(original, latest)) is not None:
             return Memory(latest, pages, count)
     if verify and places:
         found = [
@@ -79,17 +85,11 @@ def recall(
     return Memory(record_count=count)
 
 
-def is_settled(path: Path, limits: Limits, run: RunId) -> bool:
-    return choice_at(path, limits, run) is not None
-
-
-def choice_at(path: Path, limits: Limits, run: RunId) -> Record | None:
-    """The record of the file that is there, if a person has decided about that file."""
+def recall_at(path: Path, limits: Limits, run: RunId, *, verify: bool) -> Memory:
+    """`recall` for a copy or a print. Nothing is remembered of one that is missing or no photo."""
     with suppress(UprightError, OSError):
-        memory = recall(Original.at(PhotoFile(str(path), path.name), limits), run, verify=False)
-        if any(page.by == "person" for page in memory.pages.values()):
-            return memory.record
-    return None
+        return recall(Original.of(path, limits), run, verify=verify)
+    return Memory()
 
 
 def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | None:
@@ -166,12 +166,8 @@ def _older_pages_in(original: Original, stored: Record) -> Mapping[int, PageReco
     return {**stored.pages, 0: _lying(first, change)} if change else None
 
 
-def _has_choice(stored: Record) -> bool:
-    return any(page.by == "person" for page in stored.pages.values())
-
-
-def _latest(paths: Sequence[Path], undone: Path, original: Original | None) -> Record | None:
-    """The last record whose change was made, or else `undo`'s note if that came later."""
+def _latest(paths: Sequence[Path], undone: Path, original: Original) -> Record | None:
+    """The last record whose change was made, or else the note if that came later."""
     candidates = []
     for path in reversed(paths):
         with suppress(FileNotFoundError):  # An `undo` is removing it.
@@ -183,20 +179,28 @@ def _latest(paths: Sequence[Path], undone: Path, original: Original | None) -> R
     return max(candidates, key=lambda stored: stored.time_ns, default=None)
 
 
-def _was_interrupted(stored: Record, original: Original | None) -> bool:
-    if original is None or (edit := stored.photo_edit) is None:
+def _was_interrupted(stored: Record, original: Original) -> bool:
+    if (edit := stored.photo_edit) is None:
         return False
     if stored.format == 2:
         return edit.mtime == original.as_read.st_mtime_ns and edit.before == original.content
     return stored.never_reached(original.as_read)
 
 
-def latest_in(folder: Path) -> Iterable[Record]:
-    """The latest record under each name in `folder`, where it can be read."""
+def records_in(folder: Path) -> Iterator[Record]:
+    """The readable records and notes in `folder`, except those that the next record builds on.
+
+    So one name may give several, as when each scan is renamed and the next one takes its name.
+    """
     for key, paths in record.paths_in(folder).items():
-        with suppress(FileRefused, OSError):
-            if latest := _latest(paths, folder / record.FOLDER / f"{key}.{record.UNDONE}", None):
-                yield latest
+        found = []
+        for path in [*paths, folder / record.FOLDER / f"{key}.{record.UNDONE}"]:
+            with suppress(FileRefused, OSError):
+                found.append(record.read(path))
+        for stored, following in zip_longest(found, found[1:]):
+            edit = following and following.photo_edit
+            if not (edit and edit.before == stored.content):
+                yield stored
 
 
 @lru_cache(maxsize=4)
@@ -209,7 +213,7 @@ def _strays(folder: Path, run: RunId) -> list[Record]:
         except OSError:
             return True
 
-    return sorted(filter(is_stray, latest_in(folder)), key=lambda stored: stored.time_ns)
+    return sorted(filter(is_stray, records_in(folder)), key=lambda stored: stored.time_ns)
 
 
 def _has_lost_its_photo(stray: Record, original: Original) -> bool:
@@ -217,7 +221,15 @@ def _has_lost_its_photo(stray: Record, original: Original) -> bool:
     if not stray.path.exists():
         return False
     try:
-        owner = Original.at(PhotoFile(str(stray.photo_path), stray.name), original.limits)
-        return not (stray.photo_path.is_file() and pages_in(owner, stray))
+        owner = Original.of(stray.photo_path, original.limits)
+        return not (stray.photo_path.is_file() and pages_in(owner, stray)) or _was_replaced(stray)
     except (UprightError, OSError):
         return True
+
+
+def _was_replaced(stored: Record) -> bool:
+    """Whether a later note says that the file of this name is a new print or copy."""
+    with suppress(FileRefused, OSError):
+        note = record.read(record.undone_path_of(stored.photo_path))
+        return note.run.command != "undo" and note.time_ns > stored.time_ns
+    return False

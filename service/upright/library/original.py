@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright.library import fingerprint
@@ -37,6 +38,11 @@ class Original:
     def at(entry: PhotoFile, limits: Limits = DEFAULT_LIMITS, may_read: bool = True) -> "Original":
         status = os.stat_result([0] * 10) if entry.is_stdin else os.stat(entry.path)  # noqa: PTH116
         return Original(entry, status, limits, may_read)
+
+    @staticmethod
+    def of(path: Path, limits: Limits = DEFAULT_LIMITS) -> "Original":
+        """For a file that no search has found, and whose companions do not matter."""
+        return Original.at(PhotoFile(str(path), path.name), limits)
 
     def holding(self, data: bytes) -> "Original":
         """The same file, as if it had this content, which a correction may have made larger."""

@@ -138,7 +138,7 @@ class Planner:
         tag, first = result.image.exif_orientation, plan.decisions[0]
         rewrites = plan.turns_a_page or (self.options.mode == "pixels" and tag != 1)
         if rewrites and plan.memory.unreadable:
-            return plan.holding(f"{plan.memory.unreadable}, and may hold a person's choice")
+            return plan.holding(plan.memory.unreadable)
         is_open = rewrites or (first.by == "nobody" and not result.pages)
         if is_open and not self.overwrite and (theirs := _sidecars_choice(plan, tag)):
             return plan.holding(f"the sidecar's own orientation, {theirs}, is kept")

@@ -10,7 +10,6 @@ from upright.errors import UprightError
 from upright.library import files, journal, memory, record, search
 from upright.library.faults import Fault
 from upright.library.original import Original
-from upright.library.search import PhotoFile
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,15 @@ def _prune_folder(listing: search.Listing, dry_run: bool) -> Iterator[Pruned]:
     if not (keys := record.paths_in(folder).keys()):
         return
     gone = keys - {record.key(name) for name in os.listdir(folder)}  # noqa: PTH208
-    latest = {key: r for r in memory.latest_in(folder) if (key := record.key(r.name)) in gone}
+    orphans = [stored for stored in memory.records_in(folder) if record.key(stored.name) in gone]
     for file in listing.files:
-        if gone & latest.keys() and search.is_photo(file, search.ALL_EXTENSIONS):
+        if orphans and search.is_photo(file, search.ALL_EXTENSIONS):
             with suppress(UprightError):
-                original = Original.at(PhotoFile(file.path, file.name))
-                gone -= {k for k in gone & latest.keys() if memory.pages_in(original, latest[k])}
+                original = Original.of(Path(file))
+                shown = {stored.name for stored in orphans if memory.pages_in(original, stored)}
+                orphans = [stored for stored in orphans if stored.name not in shown]
+                gone -= set(map(record.key, shown))
+    photo_paths = {record.key(stored.name): stored.photo_path for stored in orphans}
     paths: dict[str, list[Path]] = {key: [] for key in sorted(gone)}
     for path in (folder / record.FOLDER).iterdir():
         paths.get(path.name.partition(".")[0], []).append(path)
@@ -52,6 +54,6 @@ def _prune_folder(listing: search.Listing, dry_run: bool) -> Iterator[Pruned]:
             with files.locked(folder):
                 for path in stored:
                     path.unlink()
-        yield Pruned(str(latest[key].photo_path if key in latest else stored[0]), size)
+        yield Pruned(str(photo_paths.get(key, stored[0])), size)
     if not dry_run:
         journal.tidy(folder)

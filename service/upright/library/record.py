@@ -67,6 +67,11 @@ class PageRecord:
     def decision(self) -> Decision:
         return Decision(self.pending, self.by)
 
+    @property
+    def was_set_elsewhere(self) -> bool:
+        """Whether a person decided in another program or by `undo`, and not in a run."""
+        return self.by == "person" and self.run_started_ns is None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
@@ -213,7 +218,7 @@ def path_of(photo: Path, number: int | str) -> Path:
 
 
 def undone_path_of(photo: Path) -> Path:
-    """Where `undo` notes that the photo is to stay as it is. That is no change to take back."""
+    """The place of the photo's one note (see `notes`), which is no change to take back."""
     return path_of(photo, UNDONE)
 
 
@@ -224,7 +229,7 @@ def paths_of(photo: Path) -> list[Path]:
 
 
 def paths_in(folder: Path) -> dict[str, list[Path]]:
-    """The same for all photos in `folder`, by `key`. One that has only `undo`'s note has none."""
+    """The same for all photos in `folder`, by `key`. One that has only a note has none."""
     found: dict[str, list[int]] = defaultdict(list)
     paths = (folder / FOLDER).iterdir() if has_journal(folder) else ()
     for name, number in (match.groups() for p in paths if (match := _NAME.fullmatch(p.name))):

@@ -13,7 +13,6 @@ from upright.library import files, journal, memory, record
 from upright.library.decision import AS_IT_IS
 from upright.library.original import Original
 from upright.library.record import Edit, Record, digest
-from upright.library.search import PhotoFile
 from upright.photo.xmp import XmpPacket
 
 
@@ -93,8 +92,7 @@ def with_orientation_set_back(stored: Record, edit: Edit, current: bytes) -> byt
             return current
         packet.set_orientation(before)
         return packet.to_bytes()
-    entry = PhotoFile(str(stored.photo_path), stored.name)
-    original = Original.at(entry).holding(current)
+    original = Original.of(stored.photo_path).holding(current)
     if (pages := memory.pages_in(original, stored)) is None:
         raise _edited_since(stored, edit)
     changes = {i: page.change.inverse() for i, page in pages.items() if page.change != AS_IT_IS}

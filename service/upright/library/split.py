@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from upright.errors import FileRefused
-from upright.library import files, fingerprint, output, split_record
+from upright.library import files, fingerprint, notes, output, split_record
 from upright.library.companions import extension
 from upright.library.decision import AS_IT_IS, RunId
-from upright.library.memory import is_settled
+from upright.library.memory import recall_at
 from upright.library.original import Original
 from upright.library.record import digest
 from upright.library.search import entry_of
@@ -132,6 +132,8 @@ class PrintWriter:
                 output.write(path, data, Path(scan.entry.path))
                 with suppress(OSError):  # Scans are often read-only, but prints go to `review`.
                     path.chmod(path.stat().st_mode | stat.S_IWUSR)
+        for path in update.to_write:
+            notes.note_new_file(path, self.analyzer.limits, self.run)
         result = self.on_disk(scan, record, index, list(update.to_write))
         assert result
         return result
@@ -167,7 +169,8 @@ class PrintWriter:
             if not (path := path_of(each)).is_file():
                 return PrintFile(str(path), each.corners, each.result, "missing", False)
             status: Literal["written", "kept"] = "written" if path in written else "kept"
-            return PrintFile(str(path), each.corners, each.result, status, self.is_settled(path))
+            is_settled = recall_at(path, self.analyzer.limits, self.run, verify=False).has_choice
+            return PrintFile(str(path), each.corners, each.result, status, is_settled)
 
         former = [str(path) for path in map(path_of, page.former) if path.is_file()]
         prints = list(map(file_of, page.prints))
@@ -180,8 +183,10 @@ class PrintWriter:
         is_alike = record.pages[page.index].settings == self.settings
         return page.is_complete and is_alike and not self.overwrite
 
-    def is_settled(self, path: Path) -> bool:
-        return is_settled(path, self.analyzer.limits, self.run)
+    def is_protected(self, path: Path) -> bool:
+        """Whether a person has decided how this print lies, or may have, or given it a sidecar."""
+        memory = recall_at(path, self.analyzer.limits, self.run, verify=True)
+        return bool(memory.has_choice or memory.unreadable or entry_of(path).companions)
 
 
 class _PageUpdate:
@@ -234,14 +239,14 @@ class _PageUpdate:
                 yield next(filter(self._is_available, (replace(new, number=n) for n in free)))
 
     def _is_available(self, new: PrintRecord) -> bool:
-        """Not even `overwrite` takes the name of another scan's print that a person has settled."""
+        """Not even `overwrite` takes the name of another scan's print that is protected."""
         path = self._path(new)
-        return not (self._writer.overwrite and path.is_file() and self._writer.is_settled(path))
+        return not (self._writer.overwrite and path.is_file() and self._writer.is_protected(path))
 
     def _must_stay(self, old: PrintRecord) -> bool:
         """`overwrite` replaces another program's edit, but no rotation that a person chose."""
         path = self._path(old)
-        if self._writer.is_settled(path) or entry_of(path).companions:
+        if self._writer.is_protected(path):
             return True
         return not self._replaces_others and digest(path.read_bytes()) != old.content
 

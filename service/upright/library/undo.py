@@ -3,18 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from upright.errors import FileRefused, UprightError
-from upright.library import files, journal, output, record, restore, search
-from upright.library.decision import AS_IT_IS, RunId
+from upright.library import files, journal, notes, output, record, restore, search
+from upright.library.decision import RunId
 from upright.library.faults import Fault
 from upright.library.memory import recall
 from upright.library.original import Original
-from upright.library.record import PageRecord, Record
-from upright.library.search import PhotoFile
+from upright.library.record import Record
 
 _GET_OUT = "; `upright undo --output DIR` gets the original out"
 
@@ -25,6 +24,8 @@ class Restored:
     output: str | None = None
     stays: bool = False
     """It now counts as a person's decision that the photo stays as it is."""
+    is_untouched: bool = False
+    """A person has rotated the photo since the run, so there was nothing to restore."""
 
 
 @dataclass
@@ -117,14 +118,20 @@ class History:
         if latest.run != self.run:
             raise FileRefused("a later run has changed it since; take that one back first")
         staying = _pages_that_stay(photo, self._own_run)
+        status = latest.photo_path.stat() if staying and latest.photo_edit else None
         while photo.records and photo.records[-1].run == self.run:
             changed |= restore.revert(photo.records[-1], exactly=photo.has_gaps)
             photo.records.pop()
             if changed and latest.format == 1:
                 break
         if staying:
-            _note_decision(latest, staying, self._own_run)
-        return Restored(photo.path, stays=bool(staying)) if changed or staying else None
+            notes.note_decision(latest.photo_path, staying, self._own_run)
+        if not (changed or staying):
+            return None
+        is_untouched = status is not None and (
+            files.stamp_of(status) == files.stamp_of(latest.photo_path.stat())
+        )
+        return Restored(photo.path, stays=bool(staying), is_untouched=is_untouched)
 
     def _add_named(self, given: Path, path: str) -> None:
         places = {given.parent.resolve() / given.name, Path(os.path.realpath(path))}
@@ -161,44 +168,20 @@ class History:
 def _pages_that_stay(photo: _PhotoHistory, run: RunId) -> set[int]:
     """Those that a person has turned since, or whose verdict they reject by naming the photo."""
     latest = photo.records[-1]
-    authors = {page.by for page in latest.pages.values()}
     with suppress(UprightError, OSError):
-        if latest.format < record.FORMAT and photo.named and "person" not in authors:
-            return set(range(_original_of(latest).photo.page_count))  # It does not say which.
-        if "verdict" not in authors:
-            return set()
-        memory = recall(_original_of(latest), run)
+        original = Original.of(latest.photo_path)
+        has_choice = any(page.by == "person" for page in latest.pages.values())
+        if latest.format < record.FORMAT and photo.named and not has_choice:
+            return set(range(original.photo.page_count))  # The record does not say which pages.
+        memory = recall(original, run)
         if memory.record == latest:
             rejected = ("verdict", latest.run.started_ns) if photo.named else None
             return {
                 index
                 for index, page in memory.pages.items()
-                if (page.by, page.run_started_ns) in (("person", None), rejected)
+                if page.was_set_elsewhere or (page.by, page.run_started_ns) == rejected
             }
     return set()
-
-
-def _note_decision(undone: Record, staying: set[int], run: RunId) -> None:
-    original = _original_of(undone)
-    memory, pages = recall(original, run), {}
-    for index in range(original.photo.page_count):
-        page = memory.page(index)
-        page = PageRecord("person", total=page.total) if index in staying else page
-        if page.by != "nobody":
-            pages[index] = replace(page, fingerprint=original.fingerprint(index), change=AS_IT_IS)
-    note = Record(
-        name=undone.name,
-        run=run,
-        content=original.content,
-        stamp=(original.as_read.st_size, original.as_read.st_mtime_ns),
-        pages=pages,
-        page_count=original.photo.page_count,
-    )
-    journal.note_undone(undone.photo_path, note)
-
-
-def _original_of(stored: Record) -> Original:
-    return Original.at(PhotoFile(str(stored.photo_path), stored.name))
 
 
 def _blocked(photo: _PhotoHistory, error: Exception) -> Fault:
