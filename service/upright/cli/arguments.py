@@ -304,12 +304,8 @@ def _with_plain_switches(words: Sequence[str]) -> list[str]:
         word = rest.popleft()
         name, equals, value = word.partition("=")
         if name in map(flag, _SWITCHES):
-            if (
-                not equals
-                and rest
-                and rest[0].lower() in _BOOLEANS
-                and not os.path.lexists(rest[0])
-            ):
+            value_follows = not equals and rest and rest[0].lower() in _BOOLEANS
+            if value_follows and not os.path.lexists(rest[0]):
                 value = rest.popleft()
             if value.lower() in _BOOLEANS:
                 word = name if _BOOLEANS[value.lower()] else f"--no-{name[2:]}"

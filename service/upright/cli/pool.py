@@ -134,8 +134,8 @@ class Pool(Generic[JobT, AnswerT]):
 def workers(
     work: Callable[[JobT], AnswerT],
     lost: Callable[[JobT, int], AnswerT],
-    size: int | None = None,
-    before_start: Callable[[], None] = lambda: None,
+    size: int | None,
+    before_start: Callable[[], None],
 ) -> Iterator[Pool[JobT, AnswerT]]:
     """A pool, by default of one worker for each CPU that affinity and any quota allow.
 

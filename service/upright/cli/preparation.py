@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from upright.cli.request import Batch, Judging
 from upright.cli.task import Task, annotation_name
+from upright.cli.terminal import say
 from upright.errors import BadOption
 from upright.library import files, journal, output
 from upright.library.apply import Destination, InPlace, Nowhere, ToSidecar
@@ -25,6 +26,11 @@ def require_watched_paths(batch: Batch) -> None:
     """A mistyped path would otherwise be watched for ever, without a word."""
     for path in batch.paths if batch.watch else ():
         Path(path).stat()
+
+
+def announce_watch(batch: Batch) -> None:
+    if batch.watch and not batch.quiet:
+        say(f"Watching {', '.join(batch.paths)}. Press Ctrl-C to stop.")
 
 
 def find(batch: Batch) -> Found:

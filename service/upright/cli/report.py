@@ -121,10 +121,8 @@ def _photo_figure(answer: Judged) -> str:
     if len(pages) > 1:
         title, grounds = f"{len(pages)} pages", _by_page(findings)
     else:
-        title, grounds = (
-            findings[0],
-            "as chosen" if answer.is_chosen(0) else _grounds(answer.result),
-        )
+        title = findings[0]
+        grounds = "as chosen" if answer.is_chosen(0) else _grounds(answer.result)
     again = ["re-encoded"] if done and done.method == "reencoded" else []
     details = "; ".join([grounds, *again, *(done.notes if done else ())])
     source = base64.b64encode(answer.thumbnail).decode()

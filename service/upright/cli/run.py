@@ -87,8 +87,7 @@ class _Runner:
 
     def watch(self) -> None:
         """Each set of arrivals is a run of its own, for `undo`."""
-        if not self._batch.quiet:
-            say(f"Watching {', '.join(self._batch.paths)}. Press Ctrl-C to stop.")
+        preparation.announce_watch(self._batch)
         for found in self._watcher.arrivals(lambda: self._pool.stopping):
             earlier = self._earlier_samples.items()
             self._earlier_samples = {p: sample for p, sample in earlier if self._watcher.knows(p)}

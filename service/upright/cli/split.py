@@ -10,15 +10,15 @@ from itertools import chain
 from upright.cli import INTERRUPTED, preparation
 from upright.cli.pool import workers
 from upright.cli.request import Split
-from upright.cli.split_summary import HEADING, SplitOutcome, SplitScan, SplitSummary, lines_of
-from upright.cli.task import fault_of, worker_died
+from upright.cli.split_summary import HEADING, SplitScan, SplitSummary, lines_of
+from upright.cli.task import FileTask
 from upright.cli.terminal import print_line, progress, say
 from upright.errors import UprightError
-from upright.library import files, output
+from upright.library import output
 from upright.library.companions import extension
 from upright.library.decision import RunId
 from upright.library.faults import Fault
-from upright.library.original import NeedsReading, Original
+from upright.library.original import Original
 from upright.library.search import PDF, Found, PhotoFile
 from upright.library.split import PrintWriter
 from upright.library.split_record import Scan, with_stems
@@ -59,8 +59,7 @@ def split(request: Split) -> int:
         if not request.json:
             print_line(HEADING)
         with workers(task, task.lost, jobs, lambda: warm_up(request.options.effort)) as pool:
-            if request.watch and not request.quiet:
-                say(f"Watching {', '.join(request.paths)}. Press Ctrl-C to stop.")
+            preparation.announce_watch(request)
             for scans, unreadable in arrivals(lambda: pool.stopping):
                 with progress(len(scans) + len(unreadable), quiet=request.quiet) as show:
                     for outcome in chain(unreadable, pool.map(scans, task.without_reading)):
@@ -76,31 +75,13 @@ def split(request: Split) -> int:
 
 
 @dataclass(frozen=True)
-class _SplitTask:
+class _SplitTask(FileTask[Scan, SplitScan]):
     """All that is done for one scan. It runs in a worker."""
 
     writer: PrintWriter
 
-    def __call__(self, scan: Scan, may_read: bool = True) -> SplitOutcome:
-        try:
-            try:
-                return SplitScan(scan.entry.path, self.writer.split(scan, may_read=may_read))
-            except files.ChangedMeanwhile:  # By a second run, whose outlines then count.
-                return SplitScan(scan.entry.path, self.writer.split(scan, may_read=may_read))
-        except NeedsReading:
-            raise
-        except Exception as error:  # One bad file never stops the run.
-            return fault_of(scan.entry.path, error)
-
-    def without_reading(self, scan: Scan) -> SplitOutcome | None:
-        """The outcome for a scan that an earlier run has split, which takes no worker."""
-        try:
-            return self(scan, may_read=False)
-        except NeedsReading:
-            return None
-
-    def lost(self, scan: Scan, exit_code: int) -> SplitOutcome:
-        return worker_died(scan.entry.path, exit_code)
+    def work(self, job: Scan, may_read: bool) -> SplitScan:
+        return SplitScan(job.entry.path, self.writer.split(job, may_read=may_read))
 
 
 def _writer_for(request: Split, found: Found) -> PrintWriter:

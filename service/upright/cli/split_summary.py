@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from upright.cli.request import Split
 from upright.cli.summary import Summary, command_line, counted
-from upright.cli.terminal import json_line, line_of, percent, visible
+from upright.cli.terminal import json_line, line_of, percent, verdict_text, visible
 from upright.library.faults import Fault
 from upright.library.search import Found
 from upright.library.split import SplitPage
@@ -61,9 +61,8 @@ def _rows(scan: SplitScan, page: SplitPage) -> Iterator[str]:
         yield _ROW.format("no print", "-", "-", "-") + visible(scan.name_of(page))
     for each in page.prints:
         result = each.result
-        verdict = "blank" if result.reason == "blank" else result.verdict.replace("_", " ")
         degrees = "-" if each.is_settled else result.rotate_clockwise or "-"
-        start = _ROW.format(verdict, degrees, percent(result.confidence), each.status)
+        start = _ROW.format(verdict_text(result), degrees, percent(result.confidence), each.status)
         notes = {
             "whole picture": page.is_whole,
             "outlines in doubt": page.doubtful,
@@ -134,10 +133,7 @@ class SplitSummary:
     def _counts(self, pages: list[SplitPage]) -> str:
         prints = [each for page in pages for each in page.prints]
         written = sum(each.path in self._written for each in prints)
-        facts = {
-            "written": written,
-            "there already": len(prints) - written,
-        }
+        facts = {"written": written, "there already": len(prints) - written}
         scans = counted(len(self._pages), "scan")
         parts = ", ".join(f"{number:,} {text}" for text, number in facts.items() if number)
         sentences = [f"{scans} gave {counted(len(prints), 'print')}" + f": {parts}" * bool(parts)]

@@ -115,10 +115,8 @@ class Summary:
         batch = self._batch
         values = batch.options.model_dump(exclude_unset=True, exclude=set(without))
         values |= {k: v for k, v in vars(batch.limits).items() if v != vars(DEFAULT_LIMITS)[k]}
-        values |= {
-            "model": batch.model,
-            "cache": False if batch.fixing and not batch.cache else None,
-        }
+        values["model"] = batch.model
+        values["cache"] = False if batch.fixing and not batch.cache else None
         flags = []
         for name, value in values.items():
             if isinstance(value, bool):

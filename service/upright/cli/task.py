@@ -1,12 +1,13 @@
 """All that is done for one photo. It runs in a worker, and returns data for the parent to tell."""
 
 import re
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from upright.cli.arguments import flag
-from upright.cli.outcome import Judged, Outcome
+from upright.cli.outcome import Judged
 from upright.cli.request import Batch
 from upright.errors import FileRefused, UprightError
 from upright.library import files, output
@@ -21,6 +22,7 @@ from upright.options import FixOptions
 
 if TYPE_CHECKING:
     from upright.library.judge import Judge
+    from upright.library.split_record import Scan
 
 _OPTION = re.compile(r"\b(rotate_clockwise|max_(?:bytes|pixels|pages)|mode(?==))\b")
 _MOST_CARRIED = 1 << 16
@@ -61,20 +63,48 @@ def with_flags(message: str) -> str:
     return _OPTION.sub(lambda name: flag(name[0]), message)
 
 
-def fault_of(path: str, error: Exception) -> Fault:
-    fault = Fault.of(path, error)
-    names_files = isinstance(error, FileRefused | OSError)
-    return fault if names_files else replace(fault, detail=with_flags(fault.detail))
+JobT = TypeVar("JobT", bound="Survey | Visit | Scan")
+AnswerT = TypeVar("AnswerT")
 
 
-def worker_died(path: str, exit_code: int) -> Fault:
-    cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
-    advice = "If memory ran out, try it again with --jobs 1."
-    return Fault(path, "worker_died", f"Its worker ended with {cause}. {advice}")
+class FileTask(ABC, Generic[JobT, AnswerT]):
+    """Does the job on one file, and answers any failure with a `Fault`, so the run goes on."""
+
+    @abstractmethod
+    def work(self, job: JobT, may_read: bool) -> AnswerT: ...
+
+    @property
+    def retries(self) -> bool:
+        """Whether to start again, once, if another run changes the file meanwhile."""
+        return True
+
+    def __call__(self, job: JobT, may_read: bool = True) -> AnswerT | Fault:
+        try:
+            if self.retries:
+                with suppress(files.ChangedMeanwhile):
+                    return self.work(job, may_read)
+            return self.work(job, may_read)
+        except NeedsReading:
+            raise
+        except Exception as error:
+            fault = Fault.of(job.entry.path, error)
+            names_files = isinstance(error, FileRefused | OSError)
+            return fault if names_files else replace(fault, detail=with_flags(fault.detail))
+
+    def without_reading(self, job: JobT) -> AnswerT | Fault | None:
+        """The job's answer if the cache and the records give it, which takes no worker."""
+        with suppress(NeedsReading):
+            return self(job, may_read=False)
+        return None
+
+    def lost(self, job: JobT, exit_code: int) -> AnswerT | Fault:
+        cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
+        advice = "If memory ran out, try it again with --jobs 1."
+        return Fault(job.entry.path, "worker_died", f"Its worker ended with {cause}. {advice}")
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(FileTask[Survey | Visit, Surveyed | Judged]):
     batch: Batch
     verdicts: Verdicts
     judge: "Judge | None"
@@ -82,43 +112,27 @@ class Task:
     destination: Destination
     annotates_over_others: bool
 
-    def __call__(self, job: Survey | Visit, may_read: bool = True) -> Surveyed | Outcome:
-        try:
-            if isinstance(job, Survey):
-                return self._survey(job, may_read)
-            try:
-                return self._visit(job, may_read)
-            except files.ChangedMeanwhile:  # As by a second run. The photo is judged as it is now.
-                if self.batch.watch:  # It comes up again once that program has finished.
-                    raise
-                return self._visit(job, may_read)
-        except NeedsReading:
-            raise
-        except Exception as error:  # One bad file never stops the run.
-            return fault_of(job.entry.path, error)
+    @property
+    def retries(self) -> bool:
+        return not self.batch.watch  # A watched file comes up again when it has stopped changing.
 
-    def without_reading(self, job: Survey | Visit) -> Surveyed | Outcome | None:
-        """The job's answer if the cache and the records give it, which takes no worker."""
-        try:
-            return self(job, may_read=False)
-        except NeedsReading:
-            return None
-
-    def lost(self, job: Survey | Visit, exit_code: int) -> Outcome:
-        return worker_died(job.entry.path, exit_code)
-
-    def _survey(self, job: Survey, may_read: bool) -> Surveyed:
-        assert self.judge
+    def work(self, job: Survey | Visit, may_read: bool) -> Surveyed | Judged:
         original = Original.at(job.entry, self.batch.limits, may_read)
-        sample = self.judge.sample(original, job.run)
-        if original.examined is None or not may_read or self.judge.is_cached(original):
+        if isinstance(job, Survey):
+            return self._survey(original, job.run)
+        return self._visit(original, job)
+
+    def _survey(self, original: Original, run: RunId) -> Surveyed:
+        assert self.judge
+        sample = self.judge.sample(original, run)
+        if original.examined is None or not original.may_read or self.judge.is_cached(original):
             return Surveyed(sample)
         evidence = original.examined.model_dump_json().encode()
         carried = evidence if len(evidence) <= _MOST_CARRIED else b""
         return Surveyed(sample, files.stamp_of(original.as_read), carried)
 
-    def _visit(self, job: Visit, may_read: bool) -> Judged:
-        batch, original = self.batch, Original.at(job.entry, self.batch.limits, may_read)
+    def _visit(self, original: Original, job: Visit) -> Judged:
+        batch = self.batch
         if not isinstance(batch.options, FixOptions):
             result = self.verdicts.result(original)
             decisions = tuple(map(decision_of, pages_of(result)))

@@ -47,6 +47,10 @@ def percent(probability: float) -> str:
     return f"{min(int(probability * 1000 + 1e-9), 999) / 10:.1f}%"
 
 
+def verdict_text(page: Result) -> str:
+    return "blank" if page.reason == "blank" else page.verdict.replace("_", " ")
+
+
 def heading(options: Options) -> str:
     start = _ROW.format("VERDICT", "TURN", "CONFIDENCE", "FACES")
     start += _SKEW.format("SKEW") if options.skew else ""
@@ -101,8 +105,7 @@ def _learned_fields(learned: LearnedPrior) -> dict[str, Any]:
 def _row(answer: Judged, page: Result, index: int, with_skew: bool) -> str:
     done, degrees = answer.correction, answer.decisions[index].degrees
     faces = "-" if page.faces is None else len(page.faces)
-    verdict = "blank" if page.reason == "blank" else page.verdict.replace("_", " ")
-    start = _ROW.format(verdict, degrees or "-", percent(page.confidence), faces)
+    start = _ROW.format(verdict_text(page), degrees or "-", percent(page.confidence), faces)
     if with_skew:
         start += _SKEW.format("-" if page.skew is None else f"{page.skew:.1f}")
     name = f"{answer.path}, page {index + 1}" if len(answer.decisions) > 1 else answer.path

@@ -60,10 +60,8 @@ def prune(request: Prune) -> int:
         else:
             cleared, size = cleared + 1, size + outcome.size
             print_line(visible(f"{done} {outcome.path}"))
-    total = (
-        f"{done.capitalize()} the records of {counted(cleared, 'photo')}: {readable_size(size)}."
-    )
-    say(total if cleared else "Nothing to clear.")
+    total = f"the records of {counted(cleared, 'photo')}: {readable_size(size)}"
+    say(f"{done.capitalize()} {total}." if cleared else "Nothing to clear.")
     return 1 if failed else 0
 
 

@@ -41,8 +41,7 @@ class Copier:
         original, target = plan.original, self.folder / plan.original.entry.name
         is_chosen = any(decision.by == "person" for decision in plan.decisions)
         if not is_chosen and (reason := self._reason_to_keep(target, plan)):
-            kept = plan.holding(reason)
-            return replace(Correction.of(kept), output=str(target))
+            return replace(Correction.of(plan.holding(reason)), output=str(target))
 
         source = Path(original.entry.path)
         copies: dict[Path, Path | Rewrite] = {}

@@ -26,6 +26,9 @@ NOTICEABLE = 4 * 10**9
 FAT stores even seconds, and backups of such disks are told to ignore a difference of two.
 """
 
+COARSEST_CLOCK_NS = 2 * 10**9
+"""FAT and SMB may give a file the same time after a second change within this span."""
+
 _PREFIX, _SUFFIX, _LOCK = ".upright-", ".part", ".upright-lock"
 _STARTED = time.time()
 _COPYFILE_ACL, _COPYFILE_XATTR = 1, 4

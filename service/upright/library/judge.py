@@ -17,7 +17,7 @@ from upright.analysis.evidence import PageEvidence
 from upright.library.cache import Cache
 from upright.library.companions import extension
 from upright.library.decision import RunId
-from upright.library.files import stamp_of
+from upright.library.files import COARSEST_CLOCK_NS, stamp_of
 from upright.library.memory import recall
 from upright.library.original import Original
 from upright.library.plan import Plan
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from upright.analysis.analyzer import Analyzer
     from upright.photo.decode import Photo
 
-_COARSEST_CLOCK_NS = 2 * 10**9
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -154,7 +153,7 @@ class Judge:
         if not (self.cache.is_on and stat.S_ISREG(status.st_mode)):
             return None
         is_coarse = status.st_ctime_ns % 10**9 == 0
-        if is_coarse and abs(time.time_ns() - status.st_ctime_ns) < _COARSEST_CLOCK_NS:
+        if is_coarse and abs(time.time_ns() - status.st_ctime_ns) < COARSEST_CLOCK_NS:
             return None
         path = os.fsencode(os.path.abspath(original.entry.path))  # noqa: PTH100
         return _hash(self._settings + path), _hash(repr(stamp_of(status)).encode())

@@ -10,9 +10,8 @@ from pydantic import BaseModel, Field
 
 from upright.api.outlines.session import OutlineSession, ScanChanges, ScanView
 from upright.api.page import add_index, add_static
-from upright.api.review.items import Trouble, printable
-from upright.api.review.server import local_app
-from upright.errors import UprightError
+from upright.api.review.items import printable
+from upright.api.review.server import jpeg_response, local_app
 from upright.library.split_record import Quad
 
 _STATIC = Path(__file__).parent / "static"
@@ -50,11 +49,7 @@ def create_app(session: OutlineSession, folder: Path) -> FastAPI:
 
     @app.get("/scans/{id}/picture", dependencies=[Depends(listed)])
     def picture(id: int) -> Response:
-        try:
-            return Response(session.picture(id), media_type="image/jpeg")
-        except (UprightError, OSError) as error:
-            problem = Trouble.of("", error).model_dump_json()
-            return Response(problem, 409, media_type="application/json")
+        return jpeg_response(lambda: session.picture(id))
 
     @app.put("/scans/{id}/prints", dependencies=[Depends(listed)])
     def write(id: int, request: WriteRequest) -> ScanView:

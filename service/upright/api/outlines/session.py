@@ -114,10 +114,8 @@ class OutlineSession:
     def picture(self, id: int) -> bytes:
         listed = self._pages[id]
         with self._decoding:
-            return preview(
-                self._unchanged(listed, self._views[id].revision).photo.page(listed.index),
-                _PICTURE_SIDE,
-            )
+            photo = self._unchanged(listed, self._views[id].revision).photo
+            return preview(photo.page(listed.index), _PICTURE_SIDE)
 
     def write(
         self, id: int, revision: str, outlines: Sequence[Quad] | None, *, checked: bool
@@ -131,7 +129,7 @@ class OutlineSession:
                     listed.scan, original, listed.index, outlines, checked=checked
                 )
         except Exception as error:
-            return self._fail(path, listed.index, view, Fault.of(path, error))
+            return self._fail(listed.index, view, Fault.of(path, error))
         return self._post(path, listed.index, view.showing(page), page)
 
     def _unchanged(self, listed: _ListedPage, revision: str) -> Original:
@@ -147,7 +145,7 @@ class OutlineSession:
                 for scans, unreadable in arrivals(lambda: self._is_stopped):
                     self._is_searching = True
                     for fault in unreadable:
-                        self._fail(fault.path, 0, ScanView(name=printable(fault.path)), fault)
+                        self._fail(0, ScanView(name=printable(fault.path)), fault)
                     list(pool.map(self._list, scans))
                     self._is_searching = False
         finally:
@@ -174,16 +172,16 @@ class OutlineSession:
                 listed = _ListedPage(scan, index, _thumbnail(page))
                 self._post(path, index, view, split if is_current else None, listed)
         except Exception as error:  # One bad file never stops the review.
-            self._fail(path, index, ScanView(name=name), Fault.of(path, error))
+            self._fail(index, ScanView(name=name), Fault.of(path, error))
 
     def _with_found_outlines(self, view: ScanView, page: Photo) -> ScanView:
         (layout,) = self._writer.analyzer.layouts(page)
         found = [list(map(tuple, each.corners.round(1).tolist())) for each in layout.outlines]
         return view.model_copy(update={"outlines": found or None, "doubtful": layout.doubtful})
 
-    def _fail(self, path: str, index: int, view: ScanView, fault: Fault) -> ScanView:
-        problem = Trouble(code=fault.code, detail=printable(fault.detail))
-        return self._post(path, index, view.model_copy(update={"problem": problem}), fault)
+    def _fail(self, index: int, view: ScanView, fault: Fault) -> ScanView:
+        view = view.model_copy(update={"problem": Trouble.of(fault)})
+        return self._post(fault.path, index, view, fault)
 
     def _post(
         self,
@@ -195,10 +193,8 @@ class OutlineSession:
     ) -> ScanView:
         with self._lock:
             self._version += 1
-            view.id, view.version = (
-                self._ids.setdefault((path, index), len(self._ids)),
-                self._version,
-            )
+            view.id = self._ids.setdefault((path, index), len(self._ids))
+            view.version = self._version
             self._views[view.id] = view
             if listed:
                 self._pages[view.id] = listed

@@ -27,7 +27,7 @@ def add_page(app: FastAPI, source: Literal["uploads", "folder"] = "uploads") -> 
         "source": source,
         "options": FixOptions().model_dump(include=set(Options.model_fields), exclude_none=True),
         "names": {
-            "extensions": sorted({*search.PHOTO_EXTENSIONS, ".pdf"}),
+            "extensions": sorted(search.ALL_EXTENSIONS),
             "foreign_folders": sorted({*search.SYSTEM_FOLDERS, *search.LIBRARY_SUFFIXES}),
         },
     }

@@ -21,6 +21,7 @@ from upright.api.review.items import (
 from upright.errors import FileRefused, Signed
 from upright.library import choices, files, record
 from upright.library.decision import AS_IT_IS
+from upright.library.faults import Fault
 from upright.library.judge import Examined, Judge
 from upright.library.original import Original
 from upright.library.plan import Plan, Planner, pages_of
@@ -130,7 +131,7 @@ class File:
                 if wanted:
                     self._write(wanted)
             except Exception as error:  # The page must hear of any failure to save.
-                problem = Trouble.of(self.entry.path, error)
+                problem = Trouble.of(Fault.of(self.entry.path, error))
                 refusals |= dict.fromkeys(wanted, problem.detail)
                 items = [replace(i, problem=problem) if i.id in wanted else i for i in self.items]
                 if isinstance(error, Signed):  # Every other page would be refused too.
@@ -169,7 +170,7 @@ class File:
         try:
             self._update(self._judged_items(priors))
         except Exception as error:  # One bad file never stops the review.
-            problem = Trouble.of(self.entry.path, error)
+            problem = Trouble.of(Fault.of(self.entry.path, error))
             name = printable(self.entry.name)
             failed = Item(self._id(0), name, "failed", problem=problem)
             self._update([failed, *(replace(item, state="gone") for item in self.items[1:])])

@@ -12,9 +12,7 @@ from pathlib import Path
 
 from upright.api.review.file import File
 from upright.library import record
-
-_COARSEST_CLOCK_NS = 2 * 10**9
-"""FAT and SMB may give a folder the same time after a second change within this span."""
+from upright.library.files import COARSEST_CLOCK_NS
 
 
 class WatchedFolder:
@@ -53,7 +51,7 @@ class _Directory:
                 return set()
             with os.scandir(self._path) as scan:
                 entries = {(entry.name, entry.inode()) for entry in scan}
-        is_final = time_ns is not None and abs(time.time_ns() - time_ns) > _COARSEST_CLOCK_NS
+        is_final = time_ns is not None and abs(time.time_ns() - time_ns) > COARSEST_CLOCK_NS
         changed = entries ^ self._entries
         self._entries, self._time_ns = entries, time_ns if is_final else None
         return {name for name, _ in changed}

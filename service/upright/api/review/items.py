@@ -28,8 +28,7 @@ class Trouble(BaseModel):
     detail: str
 
     @staticmethod
-    def of(path: str, error: Exception) -> "Trouble":
-        fault = Fault.of(path, error)
+    def of(fault: Fault) -> "Trouble":
         return Trouble(code=fault.code, detail=printable(fault.detail))
 
 

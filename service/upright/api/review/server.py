@@ -3,14 +3,18 @@
 import signal
 import threading
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from starlette.types import ASGIApp
 
 from upright.api.review.access import Access
+from upright.api.review.items import Trouble
 from upright.api.review.link import Link
+from upright.errors import UprightError
+from upright.library.faults import Fault
 
 
 def local_app() -> FastAPI:
@@ -25,6 +29,15 @@ def local_app() -> FastAPI:
         pass
 
     return app
+
+
+def jpeg_response(draw: Callable[[], bytes]) -> Response:
+    """The picture, or the reason why its file can no longer be drawn."""
+    try:
+        return Response(draw(), media_type="image/jpeg")
+    except (UprightError, OSError) as error:
+        problem = Trouble.of(Fault.of("", error)).model_dump_json()
+        return Response(problem, 409, media_type="application/json")
 
 
 def serve(app: ASGIApp, link: Link, *, open_browser: bool) -> None:
