@@ -115,7 +115,7 @@ def test_a_broken_cache_costs_only_time(cli, put, calls, fault):
 
 
 def test_a_full_or_locked_cache_keeps_what_it_has(tmp_path, monkeypatch):
-    monkeypatch.setattr("upright.library.cache._PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("upright.library.cache._BUSY_TIMEOUT_SECONDS", 0.01)
     path = Path(tmp_path, "cache.sqlite")
     with closing(Cache(path)) as one, closing(Cache(path)) as other:
         one.put(b"a", b"1", b"kept")

@@ -16,7 +16,7 @@ _MALFORMED = "The multipart form is malformed or cut short. Let your HTTP librar
 
 
 @dataclass
-class Part:
+class FormPart:
     filename: str
     content: io.BytesIO = field(default_factory=io.BytesIO)
 
@@ -27,9 +27,9 @@ class Form:
     def __init__(self, content_type: str, name: str, max_files: int) -> None:
         self._name = name
         self._max_files = max_files
-        self._parts: list[Part] = []
+        self._parts: list[FormPart] = []
         self._others = 0
-        self._current: Part | None = None
+        self._current: FormPart | None = None
         self._header_name = self._header_value = self._disposition = b""
         self._complete = False
         boundary = parse_options_header(content_type)[1].get(b"boundary")
@@ -58,7 +58,7 @@ class Form:
         except FormParserError:
             raise BadUpload(_MALFORMED) from None
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FormPart]:
         if not self._complete:
             raise BadUpload(_MALFORMED)
         if not self._parts:
@@ -90,7 +90,7 @@ class Form:
                     f"This route takes at most {self._max_files} file(s) a request. Send fewer; "
                     "/v1/analyze/batch takes as many as UPRIGHT_MAX_BATCH_FILES."
                 )
-            self._current = Part(_text(attributes.get(b"filename", b"")))
+            self._current = FormPart(_text(attributes.get(b"filename", b"")))
             self._parts.append(self._current)
         elif name in _OPTIONS:
             raise BadOption(f"{name}: options go in the query string, not in the form.")

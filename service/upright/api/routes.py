@@ -16,7 +16,7 @@ from upright.api import download, openapi
 from upright.api.admission.gate import transfer_of
 from upright.api.admission.scheduler import Job, JobSize, Scheduler
 from upright.api.admission.transfer import Departure
-from upright.api.form import Part
+from upright.api.form import FormPart
 from upright.api.jobs import Jobs
 from upright.api.metrics import Metrics
 from upright.api.problems import ClientGone, Problem
@@ -56,7 +56,7 @@ def add_photo_routes(app: FastAPI, jobs: Jobs, scheduler: Scheduler, metrics: Me
         transfer.mark_large()
         slots = asyncio.Semaphore(scheduler.threads)  # Single photos never wait for a whole batch.
 
-        async def entry(part: Part, departure: Departure) -> BatchEntry:
+        async def entry(part: FormPart, departure: Departure) -> BatchEntry:
             try:
                 async with slots:
                     plan = partial(jobs.plan, work, departure)

@@ -154,7 +154,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     where.add_argument(
         "--sidecar",
         action="store_true",
-        help="write each turn to an XMP file; with --faces, one for every photo with faces",
+        help="write each rotation to an XMP file; with --faces, one for every photo with faces",
     )
     fix.add_argument("-n", "--dry-run", action="store_true", help="only say what would be done")
     _add_watch(fix)

@@ -1,8 +1,8 @@
-"""Maps a function over worker processes, in order, and outlives any of them.
+"""Maps a function over worker processes, in order, and carries on if one of them dies.
 
 `concurrent.futures` fails every pending call when one worker dies, without saying which were done,
-and a turn must not be applied twice. Here each worker has its own pipe, so a death costs exactly
-the photo in hand.
+and a rotation must not be applied twice. Here each worker has its own pipe, so only the photo that
+it was working on fails.
 """
 
 import gc

@@ -23,7 +23,7 @@ PAGE = 200
 
 _START = b'<!doctype html>\n<html lang="en" data-generator="upright">\n'
 _SECTIONS: dict[Group, tuple[str, str]] = {
-    "undecided": ("Doubtful", "Shown as they are, least certain first. Turns are clockwise."),
+    "undecided": ("Doubtful", "Shown as they are, least certain first. Angles are clockwise."),
     "failed": ("Failed", "These files could not be read or written."),
     "held": ("Left alone", "Not turned, for the reason under each."),
     "turn": ("Wrong way up", "Shown corrected, least certain first."),
@@ -106,11 +106,11 @@ class Report:
 
 def _guide(summary: Summary, threshold: float) -> str:
     return (
-        "<p>The figure beside each photo is the probability of its likeliest turn. "
+        "<p>The figure beside each photo is the probability of its likeliest rotation. "
         f"Below the threshold of <b>{100 * threshold:g}%</b> a photo is doubtful and stays as it "
-        "is, since a wrong turn costs more than a missed one; <code>--min-confidence</code> sets "
-        "that. The best guess is often right all the same. To accept or correct each guess with "
-        "one key, or to check the photos that were turned, run "
+        "is, since a wrong rotation costs more than a missed one; <code>--min-confidence</code> "
+        "sets that. The best guess is often right all the same. To accept or correct each guess "
+        "with one key, or to check the photos that were turned, run "
         f"<code>{_text(summary.review_command())}</code></p>\n"
     )
 

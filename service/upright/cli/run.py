@@ -1,4 +1,4 @@
-"""`upright analyze` and `upright fix`: find the photos, share them out, and tell what happened."""
+"""`upright analyze` and `upright fix`: find the photos, process them, and print the outcome."""
 
 import os
 import sys
@@ -83,7 +83,7 @@ class _Runner:
         self._batch = task.batch
         self._watcher = Watcher(lambda: preparation.find(self._batch))
         self._earlier_samples: dict[str, PriorSample] = {}
-        """By path. While watching, those that came before tell about the new arrivals."""
+        """By path. While watching, earlier photos count towards the prior of new arrivals."""
 
     def watch(self) -> None:
         """Each set of arrivals is a run of its own, for `undo`."""
@@ -101,12 +101,12 @@ class _Runner:
         try:
             with progress(steps, quiet=self._batch.quiet) as show:
                 for fault in found.unreadable:
-                    self._tell(fault, show)
+                    self._report_outcome(fault, show)
                 for entries in _whole_folders(found.entries):
                     visits = self._visits(entries, to_survey, run, show)
                     for outcome in self._pool.map(visits, self._task.without_reading):
                         assert not isinstance(outcome, Surveyed)
-                        self._tell(outcome, show)
+                        self._report_outcome(outcome, show)
         finally:
             preparation.tidy(self._batch, found.entries)
 
@@ -128,7 +128,7 @@ class _Runner:
         answers = self._pool.map(surveys, self._task.without_reading)
         for answer, job in zip(answers, surveys, strict=False):
             show(None)
-            # A failure is met again, and told, on the visit.
+            # A failure is met again, and reported, on the visit.
             if isinstance(answer, Surveyed):
                 if sample := answer.sample:  # Its photos share one copy of a group's names.
                     group = groups.setdefault(sample.group, sample.group)
@@ -149,7 +149,7 @@ class _Runner:
 
         return list(map(visit, entries))
 
-    def _tell(self, outcome: Outcome, show: Show) -> None:
+    def _report_outcome(self, outcome: Outcome, show: Show) -> None:
         self._summary.add(outcome)
         line = line_of(outcome, as_json=self._batch.json, options=self._batch.options)
         show(line, is_error=isinstance(outcome, Fault) and not self._batch.json)

@@ -1,4 +1,4 @@
-"""`upright split`: find the scans, share them out, and tell what was written."""
+"""`upright split`: find the scans, split them in workers, and print what was written."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

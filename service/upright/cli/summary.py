@@ -74,7 +74,7 @@ class Summary:
             facts["rewritten"] += done.method in ("tag", "lossless") and not any(outcome.degrees)
             facts["written"] += done.method != "unchanged"
             facts["grew"] += bool(done.growth)
-            facts["unturned"] += bool(done.unturned)
+            facts["unrotated"] += bool(done.unrotated)
             facts["companions"] += len(done.companions)
             self._originals_kept.update(filter(None, [done.original_kept_in]))
             self._dropped.update(done.dropped)
@@ -158,8 +158,8 @@ class Summary:
         ordered = sorted(self._learned.values(), key=lambda p: -p.photos * (1 - p.shares[0]))
         for (folder, camera, _), photos, shares in ordered[:_MOST_LISTED]:
             source = f"{counted(photos, 'photo')}{f' by {camera}' if camera else ''} in {folder}"
-            turned = zip(DEGREES[1:], shares[1:], strict=True)
-            others = [f"{share:.0%} need {degrees}°" for degrees, share in turned if share >= 0.005]
+            wrong = zip(DEGREES[1:], shares[1:], strict=True)
+            others = [f"{share:.0%} need {degrees}°" for degrees, share in wrong if share >= 0.005]
             yield f"Learned from {source}: {', '.join([f'{shares[0]:.0%} upright', *others])}."
         if more := ordered[_MOST_LISTED:]:
             yield f"Learned from {counted(len(more), 'more group')}; --json gives each."
@@ -184,8 +184,8 @@ class Summary:
         if self._dropped:
             lost = ", ".join(f"{what} ({counted(n, 'file')})" for what, n in self._dropped.items())
             yield f"{'Dropped' if self.writes else 'Would be dropped'}: {lost}."
-        if facts["unturned"]:
-            photos = counted(facts["unturned"], "photo")
+        if facts["unrotated"]:
+            photos = counted(facts["unrotated"], "photo")
             yield f"The raw file or video of {photos} stays as it was."
         if kept := self._originals_kept:
             places = ", ".join(list(kept)[:_MOST_LISTED])

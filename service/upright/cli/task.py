@@ -1,4 +1,4 @@
-"""All that is done for one photo. It runs in a worker, and returns data for the parent to tell."""
+"""All that is done for one photo. It runs in a worker, and returns data for the parent to print."""
 
 import re
 from abc import ABC, abstractmethod

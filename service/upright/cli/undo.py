@@ -1,4 +1,4 @@
-"""`upright undo` and `upright prune`: tell what was taken back or cleared."""
+"""`upright undo` and `upright prune`: print what was taken back or cleared."""
 
 from datetime import datetime
 from pathlib import Path
@@ -41,7 +41,7 @@ def undo(request: Undo) -> int:
     else:
         say(f"{'The files before' if folder else 'Took back'} {_described(history.run)}: {counts}")
     if staying:
-        say(f"`fix` now leaves {counted(staying, 'photo')} alone, unless you choose a turn.")
+        say(f"`fix` now leaves {counted(staying, 'photo')} alone, unless you choose a rotation.")
     if not folder:
         say(_remaining(history))
     return 1 if failed else 0

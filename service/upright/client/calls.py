@@ -32,7 +32,7 @@ _BATCH_BYTES = 32 << 20
 _FIXED, _NORMALIZED, _CUT = TypeAdapter(Fixed), TypeAdapter(Normalized), TypeAdapter(Cut)
 
 
-class _Upload(NamedTuple):
+class _RequestBody(NamedTuple):
     data: bytes
     original: ImageInfo | None = None
     """What a picture was, if it had to be encoded."""
@@ -61,7 +61,7 @@ class Calls:
         if isinstance(sources, str | bytes):
             raise BadOption("sources: pass a list of photos; `analyze` takes a single one")
         answers: dict[int, Result | UprightError] = {}
-        batch: dict[int, _Upload] = {}
+        batch: dict[int, _RequestBody] = {}
         for index, source in enumerate(sources):
             try:
                 upload = _upload(source, self.limits)
@@ -121,7 +121,7 @@ class Calls:
             ) from error
 
     def _batch(
-        self, batch: dict[int, _Upload], options: Options
+        self, batch: dict[int, _RequestBody], options: Options
     ) -> Call[dict[int, Result | UprightError]]:
         files = [("files", (str(index), upload.data)) for index, upload in batch.items()]
         query = _query(options, Options)
@@ -160,10 +160,10 @@ class Calls:
             ) from error
 
 
-def _upload(source: Source, limits: Limits, *, as_shown: bool = False) -> _Upload:
+def _upload(source: Source, limits: Limits, *, as_shown: bool = False) -> _RequestBody:
     """A file as it is, or a picture as a PNG: `as_shown` with its alpha and in sRGB."""
     if not hasattr(type(source), "__array_interface__"):  # Neither array nor PIL image.
-        return _Upload(read_bytes(source, limits))
+        return _RequestBody(read_bytes(source, limits))
 
     from PIL import ExifTags, Image
 
@@ -177,7 +177,7 @@ def _upload(source: Source, limits: Limits, *, as_shown: bool = False) -> _Uploa
     side = max(photo.width, photo.height)
     image = render(photo, side) if as_shown else Image.fromarray(photo.pixels(side))
     image.save(png, "PNG", compress_level=1, exif=exif)
-    return _Upload(png.getvalue(), ImageInfo.model_validate(photo, from_attributes=True))
+    return _RequestBody(png.getvalue(), ImageInfo.model_validate(photo, from_attributes=True))
 
 
 def _query(options: Options, route: type[Options]) -> dict[str, Any]:

@@ -34,8 +34,8 @@ class Correction:
     """The copy or the sidecar."""
     companions: tuple[str, ...] = ()
     """The copies that were made beside the photo's."""
-    unturned: tuple[str, ...] = ()
-    """The raw files and videos of a turned photo, which stay as they were."""
+    unrotated: tuple[str, ...] = ()
+    """The raw files and videos of a rotated photo, which stay as they were."""
     remarks: tuple[str, ...] = ()
     written: os.stat_result | None = None
     """The status of a photo that was changed in place."""
@@ -44,8 +44,8 @@ class Correction:
 
     @staticmethod
     def of(plan: Plan) -> "Correction":
-        unturned = partners(plan.original.entry.companions) if plan.turns_a_page else ()
-        done = Correction(plan.decisions, held=plan.held, unturned=tuple(unturned))
+        unrotated = partners(plan.original.entry.companions) if plan.rotates_a_page else ()
+        done = Correction(plan.decisions, held=plan.held, unrotated=tuple(unrotated))
         if (corrected := plan.corrected) is None:
             return done
         return replace(
@@ -74,7 +74,7 @@ class Correction:
             self.held,
             self.dropped and f"dropped: {', '.join(self.dropped)}",
             self.growth and f"grew to {self.growth:.1f} times its size",
-            self.unturned and f"not turned with it: {', '.join(self.unturned)}",
+            self.unrotated and f"not turned with it: {', '.join(self.unrotated)}",
             *self.remarks,
         )
         return tuple(note for note in notes if isinstance(note, str))
@@ -138,9 +138,9 @@ class ToSidecar:
     def apply(self, plan: Plan, result: Result) -> Correction:
         original, path = plan.original, Path(plan.original.entry.path)
         files.regular_status(path)
-        if result.pages and plan.turns_a_page:
+        if result.pages and plan.rotates_a_page:
             raise FileRefused("a sidecar cannot turn pages; use --in-place or --output")
-        change = plan.changes[0] if plan.is_new_choice or plan.turns_a_page else None
+        change = plan.changes[0] if plan.is_new_choice or plan.rotates_a_page else None
         sidecar = original.sidecar.correcting(
             lambda: original.photo, result, change, for_faces=self.for_faces and not result.pages
         )
@@ -179,14 +179,14 @@ def draft_record(
 ) -> Record:
     """What the journal is to remember. Without `in_file`, the changes go into the sidecar alone."""
     original, earlier, pages = plan.original, plan.memory.record, {}
-    corrected = original.holding(plan.data)
+    corrected = original.with_content(plan.data)
     file_format = original.photo.file_format
 
     def fingerprint_after(index: int, change: Orientation, known: bytes) -> bytes:
         if amends and index in amends.pages and amends.pages[index].change == change:
             return amends.pages[index].fingerprint  # Or each choice would render all chosen pages.
         if change != AS_IT_IS and file_format and file_format.is_document:
-            return corrected.fingerprint(index)  # Type is rendered differently at each rotation.
+            return corrected.fingerprint(index)  # Text is rendered differently at each rotation.
         is_current = fingerprint.side_of(known) == fingerprint.SIDE
         return fingerprint.oriented(known if is_current else original.fingerprint(index), change)
 

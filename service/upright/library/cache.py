@@ -1,4 +1,4 @@
-"""A store of small values in the account's cache folder. Any trouble with it costs only time."""
+"""A store of small values in the account's cache folder. If it fails, it acts as if empty."""
 
 import os
 import sqlite3
@@ -9,7 +9,7 @@ from pathlib import Path
 
 _MOST_ROWS = 1_000_000
 """The rows that were written longest ago go first."""
-_PATIENCE_SECONDS = 2.0
+_BUSY_TIMEOUT_SECONDS = 2.0
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _SETUP = f"""
     PRAGMA journal_mode = WAL;
@@ -79,7 +79,7 @@ class Cache:
         if self._connection is None:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             connection = sqlite3.connect(
-                path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+                path, _BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._connection = connection
             try:

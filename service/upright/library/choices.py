@@ -1,4 +1,4 @@
-"""A person settles the pages of one photo, in place, and may think better of it."""
+"""Applies a person's choices to the pages of one photo, in place, and lets them be changed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -60,7 +60,7 @@ def own_change(original: Original, run: RunId) -> Record | None:
 def _before(earlier: Record, original: Original) -> Original:
     """The photo and its sidecar as they were before a change, with their present status."""
     old = {each.path.name: each.data for each in restore.restorations(earlier)}
-    base = original.holding(old.get(earlier.name) or original.data)
+    base = original.with_content(old.get(earlier.name) or original.data)
     base.examined = original.examined
     for edit in earlier.edits:
         if edit is not earlier.photo_edit:

@@ -56,5 +56,5 @@ class Neighbours:
 
 
 def partners(companions: Iterable[str]) -> list[str]:
-    """Those that show the same picture, and that Upright cannot turn."""
+    """The raw files and videos. They show the same picture, and Upright cannot rotate them."""
     return [name for name in companions if extension(name) in RAW | VIDEO]

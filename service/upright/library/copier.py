@@ -41,7 +41,7 @@ class Copier:
         original, target = plan.original, self.folder / plan.original.entry.name
         is_chosen = any(decision.by == "person" for decision in plan.decisions)
         if not is_chosen and (reason := self._reason_to_keep(target, plan)):
-            return replace(Correction.of(plan.holding(reason)), output=str(target))
+            return replace(Correction.of(plan.leaving_alone(reason)), output=str(target))
 
         source = Path(original.entry.path)
         copies: dict[Path, Path | Rewrite] = {}
@@ -65,7 +65,7 @@ class Copier:
 
         must_record = not self.dry_run and _overrules_verdict(plan, result)
         if must_record and not _recall(target, plan, verify=False).has_choice:
-            # Or a `fix` of the copies would reverse the choice.
+            # Without a record, a `fix` of the copies would reverse the choice.
             draft = apply.draft_record(plan, target.name, None, in_file=True)
             as_copied = Rewrite(target, plan.data, plan.data, target.stat())
             journal.change(as_copied, None, replace(draft, moved_pixels=False))
@@ -77,7 +77,7 @@ class Copier:
         """A copy is kept if a person has decided how it lies, or may have."""
         earlier = _recall(target, plan, verify=self.overwrite)
         if earlier.record and earlier.has_choice and _is_about(earlier.record, plan.original):
-            return "its copy stays at the turn that was chosen"
+            return "its copy stays at the rotation that was chosen"
         return earlier.unreadable if self.overwrite else None
 
     def _write(self, copy: Path, source: Path | Rewrite, overwrite: bool, dry_run: bool) -> None:
@@ -106,13 +106,13 @@ class Copier:
             return True
         for degrees in DEGREES if target.is_file() else ():
             with suppress(UprightError):
-                turned = correct(original.photo, degrees, self.mode, original.limits).data
-                if output.holds(target, turned):
+                rotated = correct(original.photo, degrees, self.mode, original.limits).data
+                if output.holds(target, rotated):
                     return True
         return output.holds(target, original.data)
 
 
-def _recall(target: Path, plan: Plan, *, verify: bool) -> memory.Memory:
+def _recall(target: Path, plan: Plan, *, verify: bool) -> memory.EarlierDecisions:
     return memory.recall_at(target, plan.original.limits, plan.run, verify=verify)
 
 

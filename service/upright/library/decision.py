@@ -1,4 +1,4 @@
-"""What is to be done to a page, and on whose word."""
+"""What is to be done to a page, and who decided it."""
 
 import time
 from dataclasses import dataclass

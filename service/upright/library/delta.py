@@ -12,7 +12,7 @@ import numpy as np
 _STEP = struct.Struct("<QQQ")
 """The count of bytes that follow, and the start and length of the stretch to copy after them."""
 _SHORTEST_COPY = 8
-_REACH = 1 << 16
+_SEARCH_RANGE = 1 << 16
 """How far a stretch is sought from where it would lie if nothing had moved."""
 _LONG_GAP, _MOST_FAR_SEARCHES = 32, 16
 """After a gap of so many bytes, something large may have moved, and the whole file is searched."""
@@ -59,8 +59,8 @@ def recover(kept: bytes, new: bytes, size: int) -> bytes:
 def _find(piece: bytes, data: bytes, expected: int) -> int:
     """Where `piece` lies in `data`: where expected, else after that, else before it, else -1."""
     expected = max(expected, 0)
-    after = data.find(piece, expected, expected + _REACH + len(piece))
-    return after if after >= 0 else data.rfind(piece, max(expected - _REACH, 0), expected)
+    after = data.find(piece, expected, expected + _SEARCH_RANGE + len(piece))
+    return after if after >= 0 else data.rfind(piece, max(expected - _SEARCH_RANGE, 0), expected)
 
 
 def _common_length(one: memoryview, other: memoryview) -> int:

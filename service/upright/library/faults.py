@@ -1,4 +1,4 @@
-"""Puts whatever went wrong with one file into words."""
+"""Converts any exception about one file into an error code and a message."""
 
 import os
 from dataclasses import dataclass

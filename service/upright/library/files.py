@@ -103,8 +103,8 @@ def replace(path: Path, data: bytes, as_read: os.stat_result, mtime: int) -> Non
 def locked(folder: Path) -> Iterator[None]:
     """One change at a time in `folder`, among all runs and accounts.
 
-    A killed run holds nothing up. Where the disk has no locks the work goes ahead, since a record's
-    name can be claimed only once and a photo is replaced only if it is unchanged.
+    The lock of a killed run is released. Where the disk has no locks the work goes ahead, since a
+    record's name can be claimed only once and a photo is replaced only if it is unchanged.
     """
     from filelock import FileLock
 

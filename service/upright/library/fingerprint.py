@@ -18,8 +18,8 @@ SIDE = 32
 FORMAT_2_SIDE = 16
 ORIENTATIONS = tuple(Orientation.from_exif(tag) for tag in range(1, 9))
 
-_DECODED_SIDE, _RIM = 448, 3
-_GRAIN = 16
+_DECODED_SIDE, _EDGE_PIXELS = 448, 3
+_NOISE_LEVELS = 16
 """Grey levels by which a pixel may differ from the background without counting as content."""
 _SPREAD = 2.5
 """The window reaches this many standard deviations from the centre of the content."""
@@ -36,7 +36,9 @@ def fingerprint_of(page: "Photo", side: int = SIDE) -> bytes:
         return grey.resize((side, side), Image.Resampling.BOX).tobytes()
     grey = Image.fromarray(page.pixels(_DECODED_SIDE)).convert("L")
     if min(grey.size) > 2 * SIDE:  # A reduced decode widens the last row and column.
-        grey = grey.crop((_RIM, _RIM, grey.width - _RIM, grey.height - _RIM))
+        grey = grey.crop(
+            (_EDGE_PIXELS, _EDGE_PIXELS, grey.width - _EDGE_PIXELS, grey.height - _EDGE_PIXELS)
+        )
     window = _content_window(np.asarray(grey))
     return grey.resize((side, side), Image.Resampling.BILINEAR, window).tobytes()
 
@@ -76,7 +78,7 @@ def _content_window(grey: NDArray[np.uint8]) -> tuple[float, float, float, float
 
     It comes from moments, which barely move with compression, where a bounding box would jump.
     """
-    content = np.maximum(abs(grey - np.float32(grey.mean())) - _GRAIN, 0) + 1e-4
+    content = np.maximum(abs(grey - np.float32(grey.mean())) - _NOISE_LEVELS, 0) + 1e-4
     bounds = []
     for profile in (content.sum(axis=0), content.sum(axis=1)):
         positions = np.arange(len(profile)) + 0.5

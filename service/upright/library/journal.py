@@ -82,7 +82,7 @@ def remove(stored: Record) -> None:
     """Delete a record and close the gap in the numbers. The folder must be locked."""
     paths = record.paths_of(stored.photo_path)
     later = paths[paths.index(stored.path) + 1 :] if stored.path in paths else []
-    passed_mark(stored.path).unlink(missing_ok=True)
+    blocked_marker(stored.path).unlink(missing_ok=True)
     for target, source in zip([stored.path, *later], later, strict=False):
         source.replace(target)
     if not later:
@@ -100,8 +100,8 @@ def tidy(folder: Path) -> None:
                     (folder / FOLDER).rmdir()
 
 
-def passed_mark(path: Path) -> Path:
-    """Exists once `undo` has told that it cannot take back the record at `path`."""
+def blocked_marker(path: Path) -> Path:
+    """Exists once `undo` has reported that it cannot take back the record at `path`."""
     return path.with_name(f"{path.name}.passed")
 
 

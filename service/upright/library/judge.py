@@ -121,7 +121,7 @@ class Judge:
         original, examined = plan.original, plan.original.examined
         if examined is None or not all(map(_can_be_rotated, examined.pages)):
             return
-        corrected = Original(original.entry, written, original.limits).holding(plan.data)
+        corrected = Original(original.entry, written, original.limits).with_content(plan.data)
 
         def rotated(pages: list[PageEvidence]) -> list[PageEvidence]:
             return list(map(_rotated, pages, plan.changes, corrected.photo.pages()))

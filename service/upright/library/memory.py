@@ -2,8 +2,8 @@
 
 A decision belongs to the picture and not to its file. It is found by the file's name, size and
 time where those still fit, and otherwise by the fingerprint of each page, also among the records
-of photos that have lost their names. A picture that lies otherwise than we left it was turned by
-a person.
+of photos that have lost their names. If a picture's orientation is not the one that Upright left,
+a person has changed it.
 """
 
 import os
@@ -24,11 +24,11 @@ from upright.photo.orientation import Orientation
 from upright.photo.source import Limits
 
 _NO_DECISION = PageRecord()
-_ROUGH, _EXACT = 2.0, 0.1
+_LOOSE_SLACK, _TIGHT_SLACK = 2.0, 0.1
 
 
 @dataclass(frozen=True)
-class Memory:
+class EarlierDecisions:
     record: Record | None = None
     """The latest record about this picture."""
     pages: Mapping[int, PageRecord] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Memory:
 
 def recall(
     original: Original, run: RunId, *, verify: bool = True, without: Record | None = None
-) -> Memory:
+) -> EarlierDecisions:
     """The photo is read only if its folder has records that may concern it.
 
     Without `verify` it is read only if a person's choice is at stake: an unchanged size and time
@@ -66,30 +66,30 @@ def recall(
             latest = _latest(earlier, record.undone_path_of(place), original)
         except (FileRefused, OSError) as error:
             reason = f"{explain(error)}, and may hold a person's choice"
-            return Memory(record_count=count, unreadable=reason)
+            return EarlierDecisions(record_count=count, unreadable=reason)
         if latest is None:
             continue
-        believed = Memory(latest, latest.pages, count)
+        believed = EarlierDecisions(latest, latest.pages, count)
         if not verify and latest.has_stamp(original.as_read):
             return believed
         if (verify or believed.has_choice) and (pages := pages_in(original, latest)) is not None:
-            return Memory(latest, pages, count)
+            return EarlierDecisions(latest, pages, count)
     if verify and places:
         found = [
-            Memory(stray, pages, count)
+            EarlierDecisions(stray, pages, count)
             for stray in _strays(Path(places[0]).parent, run)
             if (pages := pages_in(original, stray)) and _has_lost_its_photo(stray, original)
         ]
         if found:
             return max(reversed(found), key=lambda memory: len(memory.pages))
-    return Memory(record_count=count)
+    return EarlierDecisions(record_count=count)
 
 
-def recall_at(path: Path, limits: Limits, run: RunId, *, verify: bool) -> Memory:
+def recall_at(path: Path, limits: Limits, run: RunId, *, verify: bool) -> EarlierDecisions:
     """`recall` for a copy or a print. Nothing is remembered of one that is missing or no photo."""
     with suppress(UprightError, OSError):
         return recall(Original.of(path, limits), run, verify=verify)
-    return Memory()
+    return EarlierDecisions()
 
 
 def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | None:
@@ -102,19 +102,19 @@ def pages_in(original: Original, stored: Record) -> Mapping[int, PageRecord] | N
     pages: dict[int, PageRecord] = {}
     compare = _comparison(original)
 
-    def claim(pairs: Iterable[tuple[int, Iterable[int]]], *, may_be_turned: bool) -> None:
+    def claim(pairs: Iterable[tuple[int, Iterable[int]]], *, may_be_rotated: bool) -> None:
         for index, candidates in pairs:
             for earlier in () if index in pages else filter(unclaimed.__contains__, candidates):
                 change = compare(unclaimed[earlier].fingerprint, index)
-                if change == AS_IT_IS or (change and may_be_turned):
-                    pages[index] = _lying(unclaimed.pop(earlier), change or AS_IT_IS)
+                if change == AS_IT_IS or (change and may_be_rotated):
+                    pages[index] = _after_outside_change(unclaimed.pop(earlier), change or AS_IT_IS)
                     break
 
     # Each record goes to one page, the most similar first, since a document may repeat a page.
     if count == stored.page_count:
-        claim(((index, [index]) for index in range(count)), may_be_turned=True)
-    for may_be_turned in (False, True):
-        claim(((index, list(unclaimed)) for index in range(count)), may_be_turned=may_be_turned)
+        claim(((index, [index]) for index in range(count)), may_be_rotated=True)
+    for may_be_rotated in (False, True):
+        claim(((index, list(unclaimed)) for index in range(count)), may_be_rotated=may_be_rotated)
     return pages or None
 
 
@@ -123,26 +123,26 @@ def _comparison(original: Original) -> Callable[[bytes, int], Orientation | None
     from upright.photo.correct import correct
 
     @cache
-    def turned(change: Orientation) -> Original:
-        return original.holding(correct(original.photo, change, limits=original.limits).data)
+    def rotated(change: Orientation) -> Original:
+        return original.with_content(correct(original.photo, change, limits=original.limits).data)
 
     def compare(known: bytes, index: int) -> Orientation | None:
         change = fingerprint.change_between(known, present := original.fingerprint(index))
         file_format = original.photo.file_format
         if change == AS_IT_IS or not (file_format and file_format.is_document):
             return change
-        # Type is rendered differently at each rotation, by as much as two invoices differ. So a
-        # rough likeness is checked on the page as it would lie if it were turned back.
-        if rough := fingerprint.change_between(known, present, _ROUGH):
+        # Text is rendered differently at each rotation, by as much as two invoices differ. So a
+        # rough likeness is checked on the page as it would lie if it were rotated back.
+        if rough := fingerprint.change_between(known, present, _LOOSE_SLACK):
             with suppress(UprightError):
-                back = turned(rough.inverse()).fingerprint(index)
-                return rough if fingerprint.change_between(known, back, _EXACT) else None
+                back = rotated(rough.inverse()).fingerprint(index)
+                return rough if fingerprint.change_between(known, back, _TIGHT_SLACK) else None
         return None
 
     return compare
 
 
-def _lying(page: PageRecord, change: Orientation) -> PageRecord:
+def _after_outside_change(page: PageRecord, change: Orientation) -> PageRecord:
     """The record of a page that has undergone `change` in another program."""
     if change == AS_IT_IS:
         return page
@@ -159,11 +159,13 @@ def _older_pages_in(original: Original, stored: Record) -> Mapping[int, PageReco
             return dict.fromkeys(range(original.photo.page_count), PageRecord("person"))
         with suppress(UprightError, OSError):
             if old := stored.earlier(edit, original.data):
-                known = fingerprint.oriented(original.holding(old).fingerprint(0), first.change)
+                known = fingerprint.oriented(
+                    original.with_content(old).fingerprint(0), first.change
+                )
     if not known:
         return None
     change = fingerprint.change_between(known, original.fingerprint(0, fingerprint.side_of(known)))
-    return {**stored.pages, 0: _lying(first, change)} if change else None
+    return {**stored.pages, 0: _after_outside_change(first, change)} if change else None
 
 
 def _latest(paths: Sequence[Path], undone: Path, original: Original) -> Record | None:

@@ -44,7 +44,7 @@ class Original:
         """For a file that no search has found, and whose companions do not matter."""
         return Original.at(PhotoFile(str(path), path.name), limits)
 
-    def holding(self, data: bytes) -> "Original":
+    def with_content(self, data: bytes) -> "Original":
         """The same file, as if it had this content, which a correction may have made larger."""
         other = Original(self.entry, self.as_read, replace(self.limits, max_bytes=sys.maxsize))
         vars(other)["data"] = data

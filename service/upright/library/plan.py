@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from upright.errors import FileRefused, Signed
 from upright.library.decision import AS_IT_IS, Decision, RunId
-from upright.library.memory import Memory, recall
+from upright.library.memory import EarlierDecisions, recall
 from upright.library.original import Original
 from upright.library.prior import LearnedPrior
 from upright.options import FixOptions, Mode, Options
@@ -17,8 +17,8 @@ from upright.result import Method, Result
 if TYPE_CHECKING:
     from upright.photo.correct import Corrected
 
-_TURNED_BEFORE = (0.997, 0.001, 0.001, 0.001)
-"""The prior of a photo that `fix` has turned: its folder's shares describe how it lay before."""
+_PRIOR_AFTER_FIX = (0.997, 0.001, 0.001, 0.001)
+"""For a photo that `fix` has rotated, since its folder's shares describe how it lay before."""
 
 
 class Verdicts(Protocol):
@@ -46,7 +46,7 @@ class RemoteJudge:
 class Plan:
     original: Original
     run: RunId
-    memory: Memory
+    memory: EarlierDecisions
     decisions: tuple[Decision, ...]
     is_new_choice: bool = False
     """A person is deciding now, and not merely remembered to have done so."""
@@ -68,10 +68,10 @@ class Plan:
         return tuple(decision.change for decision in self.decisions)
 
     @property
-    def turns_a_page(self) -> bool:
+    def rotates_a_page(self) -> bool:
         return any(change != AS_IT_IS for change in self.changes)
 
-    def holding(self, why: str) -> "Plan":
+    def leaving_alone(self, why: str) -> "Plan":
         """The plan to leave the photo as it is."""
         none = (Decision(),) * len(self.decisions)
         return replace(self, decisions=none, corrected=None, held=why)
@@ -82,15 +82,15 @@ class Plan:
 
         original, is_new = self.original, self.is_new_choice
         is_plain = original.examined is not None and original.examined.is_plain(mode)
-        if self.held or (is_plain and not (self.turns_a_page or is_new)):
+        if self.held or (is_plain and not (self.rotates_a_page or is_new)):
             return self
         changes = [None if each.by == "nobody" else each.change for each in self.decisions]
         try:
             corrected = correct(original.photo, changes, mode, original.limits, chosen=is_new)
         except Signed as error:
-            if is_new:  # Even a person cannot turn a signed PDF, and must hear that it failed.
+            if is_new:  # Even a person cannot rotate a signed PDF, and must hear that it failed.
                 raise
-            return self.holding(str(error))
+            return self.leaving_alone(str(error))
         return self if corrected.method == "unchanged" else replace(self, corrected=corrected)
 
 
@@ -100,10 +100,10 @@ class Planner:
     options: FixOptions
     run: RunId
     overwrite: bool = False
-    """An orientation that someone has put into a sidecar has no say."""
+    """An orientation that someone has put into a sidecar is replaced."""
 
     def plan(self, original: Original, learned: LearnedPrior | None = None) -> tuple[Result, Plan]:
-        """A person's word comes before the verdict: the option, the records, then the sidecar."""
+        """A person's choice overrides the verdict: the option first, then records, then sidecar."""
         chosen = self.options.rotate_clockwise is not None
         memory = recall(original, self.run, verify=chosen)
         result = self._result(original, memory, learned)
@@ -113,7 +113,7 @@ class Planner:
             if learned and memory.page(0).by != believed.page(0).by:
                 pages = pages_of(result := self._result(original, memory, learned))
 
-        # A folder that is reached by two names must not be turned twice.
+        # A folder that is reached by two names must not be rotated twice.
         is_repeated = memory.record is not None and memory.record.run == self.run
         if not is_repeated and (degrees := self.options.chosen_degrees(len(pages))):
             choices = [Orientation.clockwise(each) for each in degrees]
@@ -122,13 +122,17 @@ class Planner:
         plan = Plan(original, self.run, memory, decisions)
         return result, self._respecting_others(plan, result)
 
-    def _result(self, original: Original, memory: Memory, learned: LearnedPrior | None) -> Result:
+    def _result(
+        self, original: Original, memory: EarlierDecisions, learned: LearnedPrior | None
+    ) -> Result:
         if learned is None:
             return self.verdicts.result(original)
-        was_turned = memory.page(0).decision == Decision(by="verdict")
-        return self.verdicts.result(original, _TURNED_BEFORE if was_turned else learned.shares)
+        was_rotated = memory.page(0).decision == Decision(by="verdict")
+        return self.verdicts.result(original, _PRIOR_AFTER_FIX if was_rotated else learned.shares)
 
-    def _needs_nothing(self, original: Original, pages: list[Result], memory: Memory) -> bool:
+    def _needs_nothing(
+        self, original: Original, pages: list[Result], memory: EarlierDecisions
+    ) -> bool:
         """Whether the file stays as it is, whatever a closer look at the records may show."""
         decisions = (_decide(memory, index, page) for index, page in enumerate(pages))
         is_plain = original.examined is not None and original.examined.is_plain(self.options.mode)
@@ -136,12 +140,12 @@ class Planner:
 
     def _respecting_others(self, plan: Plan, result: Result) -> Plan:
         tag, first = result.image.exif_orientation, plan.decisions[0]
-        rewrites = plan.turns_a_page or (self.options.mode == "pixels" and tag != 1)
+        rewrites = plan.rotates_a_page or (self.options.mode == "pixels" and tag != 1)
         if rewrites and plan.memory.unreadable:
-            return plan.holding(plan.memory.unreadable)
+            return plan.leaving_alone(plan.memory.unreadable)
         is_open = rewrites or (first.by == "nobody" and not result.pages)
         if is_open and not self.overwrite and (theirs := _sidecars_choice(plan, tag)):
-            return plan.holding(f"the sidecar's own orientation, {theirs}, is kept")
+            return plan.leaving_alone(f"the sidecar's own orientation, {theirs}, is kept")
         return plan
 
 
@@ -149,7 +153,7 @@ def plan_choices(
     original: Original,
     choices: Sequence[Orientation | None],
     run: RunId,
-    memory: Memory,
+    memory: EarlierDecisions,
     *,
     overwrite: bool = False,
 ) -> Plan:
@@ -176,7 +180,7 @@ def decision_of(page: Result) -> Decision:
     return Decision(Orientation.clockwise(page.rotate_clockwise), "verdict")
 
 
-def _decide(memory: Memory, index: int, page: Result) -> Decision:
+def _decide(memory: EarlierDecisions, index: int, page: Result) -> Decision:
     earlier = memory.page(index)
     return earlier.decision if earlier.by == "person" else decision_of(page)
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 FEWEST_PHOTOS = 20
 """A smaller group says too little, and each of its photos is judged alone."""
-_IMAGINED_PHOTOS = 1.0
-"""Added at each rotation, so that none is ever ruled out."""
+_PSEUDOCOUNT = 1.0
+"""Photos added to the count of each rotation (Laplace smoothing), so that none is ruled out."""
 _MOST_STEPS, _PRECISION = 1000, 1e-8
 
 
@@ -61,7 +61,7 @@ def estimate_shares(log_likelihoods: ArrayLike, turns: int = 4) -> tuple[float, 
     likelihoods = np.exp(rows - rows.max(axis=1, keepdims=True))
     shares = np.full(turns, 1 / turns)
     for _ in range(_MOST_STEPS):
-        counts = shares * ((1 / (likelihoods @ shares)) @ likelihoods) + _IMAGINED_PHOTOS
+        counts = shares * ((1 / (likelihoods @ shares)) @ likelihoods) + _PSEUDOCOUNT
         shares, earlier = counts / counts.sum(), shares
         if abs(shares - earlier).max() < _PRECISION:
             break

@@ -92,7 +92,7 @@ class Record:
     sidecar_tags: tuple[int, ...] = ()
     """The orientation that the sidecar gave the photo before the change, and after it."""
     pages: Mapping[int, PageRecord] = field(default_factory=dict)
-    """Those that were turned or chosen, counted from 0."""
+    """The pages that were rotated or chosen, counted from 0."""
     page_count: int = 0
     log_likelihoods: tuple[float, ...] = ()
     """Of the four rotations, before any change. The folder's prior is learned from these."""

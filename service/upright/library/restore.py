@@ -37,7 +37,7 @@ def revert(stored: Record, *, exactly: bool = False) -> bool:
         if not stored.path.exists() or record.read(stored.path) != stored:
             return False
         found = restorations(stored, exactly=exactly)
-        was_made = bool(found) or not stored.edits or _was_turned_back(stored)
+        was_made = bool(found) or not stored.edits or _was_rotated_back(stored)
         for each in found:
             if each.data is None:
                 each.path.unlink()
@@ -92,7 +92,7 @@ def with_orientation_set_back(stored: Record, edit: Edit, current: bytes) -> byt
             return current
         packet.set_orientation(before)
         return packet.to_bytes()
-    original = Original.of(stored.photo_path).holding(current)
+    original = Original.of(stored.photo_path).with_content(current)
     if (pages := memory.pages_in(original, stored)) is None:
         raise _edited_since(stored, edit)
     changes = {i: page.change.inverse() for i, page in pages.items() if page.change != AS_IT_IS}
@@ -103,7 +103,7 @@ def with_orientation_set_back(stored: Record, edit: Edit, current: bytes) -> byt
     return corrected.data
 
 
-def _was_turned_back(stored: Record) -> bool:
+def _was_rotated_back(stored: Record) -> bool:
     """For a record with nothing left to restore: whether its change had been made at all."""
     is_known = stored.format == record.FORMAT and stored.photo_path.exists()
     return is_known and not stored.never_reached(stored.photo_path.stat())

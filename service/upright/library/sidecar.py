@@ -69,24 +69,24 @@ class Sidecar:
         *,
         for_faces: bool,
     ) -> Rewrite:
-        """With the change, if there is one to tell, and then the faces too.
+        """The sidecar with the new orientation and the faces, if the orientation changes.
 
-        `for_faces` makes faces alone worth telling.
+        With `for_faces` the faces are written even if it does not.
         """
         tag = result.image.exif_orientation
         present = self.orientation or tag
         wanted = Orientation.from_exif(tag).then(change).exif if change else present
-        turns = wanted != present
-        if not (turns or (for_faces and result.faces)):
+        rotates = wanted != present
+        if not (rotates or (for_faces and result.faces)):
             return self._rewrite(None)
         photo = open_photo()
         packet = XmpPacket(self.data) if self.data.strip() else _own_metadata(photo)
-        if turns or (not self.as_read and packet.orientation):
+        if rotates or (not self.as_read and packet.orientation):
             packet.set_orientation(wanted)
         # A sidecar's regions take the place of the photo's own, which may have names.
         hides = b"RegionList" in photo.xmp and b"RegionList" not in packet.to_bytes()
         added = 0 if hides else packet.add_faces(*_stored_areas(result))
-        return self._rewrite(packet if turns or added else None)
+        return self._rewrite(packet if rotates or added else None)
 
     def _rewrite(self, packet: XmpPacket | None) -> Rewrite:
         return Rewrite(

@@ -15,7 +15,7 @@ from upright.library.memory import recall
 from upright.library.original import Original
 from upright.library.record import Record
 
-_GET_OUT = "; `upright undo --output DIR` gets the original out"
+_RECOVERY_ADVICE = "; `upright undo --output DIR` gets the original out"
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,11 @@ class History:
     def undo(self, started_ns: int | None = None) -> Iterator[Restored | Fault]:
         """The run that changed something last, or the one that started at `started_ns`.
 
-        What cannot be taken back is told once. The next call goes on to the run before.
+        What cannot be taken back is reported once. The next call goes on to the run before.
         """
         yield from self.faults
         told = False
-        while not told and (photos := self._choose_run(started_ns, skip_passed=True)):
+        while not told and (photos := self._choose_run(started_ns, skip_blocked=True)):
             for photo in photos:
                 try:
                     outcome: Restored | Fault | None = self._take_back(photo)
@@ -89,7 +89,7 @@ class History:
         """Write into `folder` what `undo` would restore, edited since or not. Nothing changes."""
         yield from self.faults
         self._photos = {k: p for k, p in self._photos.items() if any(r.edits for r in p.records)}
-        for photo in self._choose_run(started_ns, skip_passed=False):
+        for photo in self._choose_run(started_ns, skip_blocked=False):
             records = [stored for stored in photo.records if stored.run == self.run]
             records = records[-1:] if records[-1].format == 1 else records
             try:
@@ -101,13 +101,15 @@ class History:
             except (UprightError, OSError) as error:
                 yield Fault.of(photo.path, error)
 
-    def _choose_run(self, started_ns: int | None, *, skip_passed: bool) -> list[_PhotoHistory]:
+    def _choose_run(self, started_ns: int | None, *, skip_blocked: bool) -> list[_PhotoHistory]:
         """Set `run`, and return its photos."""
         photos = [photo for photo in self._photos.values() if photo.records]
         if started_ns is not None:
             self.run = next((run for run in self.runs() if run.started_ns == started_ns), None)
             return [photo for photo in photos if any(r.run == self.run for r in photo.records)]
-        photos = [photo for photo in photos if not (skip_passed and _passed(photo))] or photos
+        photos = [
+            photo for photo in photos if not (skip_blocked and _is_still_blocked(photo))
+        ] or photos
         latest = max((p.records[-1] for p in photos), key=lambda r: r.time_ns, default=None)
         self.run = latest.run if latest else None
         return [photo for photo in photos if photo.records[-1].run == self.run]
@@ -166,7 +168,7 @@ class History:
 
 
 def _pages_that_stay(photo: _PhotoHistory, run: RunId) -> set[int]:
-    """Those that a person has turned since, or whose verdict they reject by naming the photo."""
+    """The pages that a person has rotated since the run, or rejects by naming their photo."""
     latest = photo.records[-1]
     with suppress(UprightError, OSError):
         original = Original.of(latest.photo_path)
@@ -186,16 +188,16 @@ def _pages_that_stay(photo: _PhotoHistory, run: RunId) -> set[int]:
 
 def _blocked(photo: _PhotoHistory, error: Exception) -> Fault:
     with suppress(OSError):
-        journal.passed_mark(photo.records[-1].path).touch()
+        journal.blocked_marker(photo.records[-1].path).touch()
     if isinstance(error, restore.EditedSince):
-        error = FileRefused(f"{error}{_GET_OUT}")
+        error = FileRefused(f"{error}{_RECOVERY_ADVICE}")
     return Fault.of(photo.path, error)
 
 
-def _passed(photo: _PhotoHistory) -> bool:
-    """Whether it was told before that this cannot be taken back, and that is still so."""
+def _is_still_blocked(photo: _PhotoHistory) -> bool:
+    """Whether an earlier `undo` reported that it cannot take this back, and that is still so."""
     try:
-        if journal.passed_mark(photo.records[-1].path).exists():
+        if journal.blocked_marker(photo.records[-1].path).exists():
             restore.restorations(photo.records[-1], exactly=photo.has_gaps)
     except (UprightError, OSError):
         return True

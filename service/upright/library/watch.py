@@ -30,7 +30,7 @@ class Watcher:
         self._waiting: dict[str, tuple[_Stamps, float]] = {}
         """The stamp of each new or changed file, and since when it has had it."""
         self._handled: dict[str, _Stamps] = {}
-        self._told: set[str] = set()
+        self._reported_paths: set[str] = set()
 
     def arrivals(self, should_stop: Callable[[], bool]) -> Iterator[Found]:
         """Each file once, and again after each change. Those that are there already come first."""
@@ -74,8 +74,8 @@ class Watcher:
         ]
         for entry in entries:
             self._handled[entry.path] = self._waiting.pop(entry.path)[0]
-        unreadable = [fault for fault in found.unreadable if fault.path not in self._told]
-        self._told = {fault.path for fault in found.unreadable}
+        unreadable = [fault for fault in found.unreadable if fault.path not in self._reported_paths]
+        self._reported_paths = {fault.path for fault in found.unreadable}
         return replace(found, entries=entries, unreadable=unreadable, skipped=[])
 
 

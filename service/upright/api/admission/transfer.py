@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from upright.api.admission.capacity import BUSY, Capacity
 from upright.api.admission.pace import Pace
 from upright.api.admission.ticket import State, Ticket
-from upright.api.form import Form, Part
+from upright.api.form import Form, FormPart
 from upright.api.problems import ClientGone
 from upright.api.settings import Settings
 from upright.errors import BadUpload, Busy, StalledUpload, TooManyBytes
@@ -46,7 +46,7 @@ class Transfer:
         await self._read(body.write, *limit)
         return body.getvalue()
 
-    async def read_batch(self) -> list[Part]:
+    async def read_batch(self) -> list[FormPart]:
         if not self._is_form:
             raise BadUpload("A batch is a multipart form. Send each photo in the field `files`.")
         with closing(Form(self._content_type, "files", self._settings.max_batch_files)) as form:

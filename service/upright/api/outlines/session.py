@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 from pydantic import BaseModel
 
-from upright.api.review.items import Trouble, printable
+from upright.api.review.items import FileProblem, printable
 from upright.library import files
 from upright.library.faults import Fault
 from upright.library.original import Original
@@ -44,7 +44,7 @@ class ScanView(BaseModel):
     files: list[str] | None = None
     """The name of each outline's file. None until all of them are on disk."""
     former: list[str] = []
-    problem: Trouble | None = None
+    problem: FileProblem | None = None
 
     def showing(self, page: SplitPage) -> "ScanView":
         names = [printable(Path(each.path).name) for each in page.prints]
@@ -180,7 +180,7 @@ class OutlineSession:
         return view.model_copy(update={"outlines": found or None, "doubtful": layout.doubtful})
 
     def _fail(self, index: int, view: ScanView, fault: Fault) -> ScanView:
-        view = view.model_copy(update={"problem": Trouble.of(fault)})
+        view = view.model_copy(update={"problem": FileProblem.of(fault)})
         return self._post(fault.path, index, view, fault)
 
     def _post(

@@ -12,10 +12,10 @@ from upright.api.review.items import (
     ChoiceRequest,
     Estimate,
     Feed,
+    FileProblem,
     Item,
     PageOrientation,
     ReviewState,
-    Trouble,
     printable,
 )
 from upright.errors import FileRefused, Signed
@@ -51,7 +51,7 @@ class ReviewContext:
     feed: Feed
 
 
-class File:
+class ReviewedFile:
     """Its `items` say what is on disk, and each change to them is posted to the feed.
 
     Pictures and choices refer to the file as it was before this review wrote to it. So a choice
@@ -131,7 +131,7 @@ class File:
                 if wanted:
                     self._write(wanted)
             except Exception as error:  # The page must hear of any failure to save.
-                problem = Trouble.of(Fault.of(self.entry.path, error))
+                problem = FileProblem.of(Fault.of(self.entry.path, error))
                 refusals |= dict.fromkeys(wanted, problem.detail)
                 items = [replace(i, problem=problem) if i.id in wanted else i for i in self.items]
                 if isinstance(error, Signed):  # Every other page would be refused too.
@@ -170,7 +170,7 @@ class File:
         try:
             self._update(self._judged_items(priors))
         except Exception as error:  # One bad file never stops the review.
-            problem = Trouble.of(Fault.of(self.entry.path, error))
+            problem = FileProblem.of(Fault.of(self.entry.path, error))
             name = printable(self.entry.name)
             failed = Item(self._id(0), name, "failed", problem=problem)
             self._update([failed, *(replace(item, state="gone") for item in self.items[1:])])
@@ -237,7 +237,7 @@ class File:
 
 
 def _item(id: str, plan: Plan, index: int, result: Result, page_count: int, note: str) -> Item:
-    """A page that an earlier run settled or turned is shown as it is now, without a verdict."""
+    """A page that an earlier run settled or rotated is shown as it is now, without a verdict."""
     item = Item(
         id,
         printable(plan.original.entry.name),

@@ -10,26 +10,26 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from upright.api.review.file import File
+from upright.api.review.file import ReviewedFile
 from upright.library import record
 from upright.library.files import COARSEST_CLOCK_NS
 
 
 class WatchedFolder:
     def __init__(self, path: Path) -> None:
-        self._photos, self._records = _Directory(path), _Directory(path / record.FOLDER)
-        self._files: dict[str, File] = {}
+        self._photos, self._records = _FolderListing(path), _FolderListing(path / record.FOLDER)
+        self._files: dict[str, ReviewedFile] = {}
         """By the key that names their records."""
-        self._written: set[File] = set()
+        self._written: set[ReviewedFile] = set()
 
-    def add(self, file: File) -> None:
+    def add(self, file: ReviewedFile) -> None:
         self._files[record.key(Path(file.target).name)] = file
 
-    def note_written(self, file: File) -> None:
+    def note_written(self, file: ReviewedFile) -> None:
         """A choice that is undone before the next listing would leave no trace in it."""
         self._written.add(file)
 
-    def changed_files(self) -> set[File]:
+    def changed_files(self) -> set[ReviewedFile]:
         """Those whose file or records were added, removed or replaced since the last call."""
         written = {self._written.pop() for _ in range(len(self._written))}
         keys = {record.key(name) for name in self._photos.changed_names()}
@@ -37,7 +37,7 @@ class WatchedFolder:
         return written | {self._files[key] for key in keys if key in self._files}
 
 
-class _Directory:
+class _FolderListing:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._time_ns: int | None = None

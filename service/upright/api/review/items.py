@@ -23,13 +23,13 @@ def printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-class Trouble(BaseModel):
+class FileProblem(BaseModel):
     code: str
     detail: str
 
     @staticmethod
-    def of(fault: Fault) -> "Trouble":
-        return Trouble(code=fault.code, detail=printable(fault.detail))
+    def of(fault: Fault) -> "FileProblem":
+        return FileProblem(code=fault.code, detail=printable(fault.detail))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class Estimate:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A photo, or one page of a file. The fields are those of `Photo` in the page's album.js."""
+    """A photo, or one page of a file. The fields are those of `AlbumPhoto` in album.js."""
 
     id: str
     name: str
@@ -66,7 +66,7 @@ class Item:
     answer: Estimate | None = None
     choice: PageOrientation | None = None
     earlier: PageOrientation | None = None
-    problem: Trouble | None = None
+    problem: FileProblem | None = None
     note: str = ""
     mirrorable: bool = False
     priority: float = 0

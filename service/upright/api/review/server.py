@@ -11,7 +11,7 @@ from fastapi import FastAPI, Response
 from starlette.types import ASGIApp
 
 from upright.api.review.access import Access
-from upright.api.review.items import Trouble
+from upright.api.review.items import FileProblem
 from upright.api.review.link import Link
 from upright.errors import UprightError
 from upright.library.faults import Fault
@@ -36,7 +36,7 @@ def jpeg_response(draw: Callable[[], bytes]) -> Response:
     try:
         return Response(draw(), media_type="image/jpeg")
     except (UprightError, OSError) as error:
-        problem = Trouble.of(Fault.of("", error)).model_dump_json()
+        problem = FileProblem.of(Fault.of("", error)).model_dump_json()
         return Response(problem, 409, media_type="application/json")
 
 

@@ -14,7 +14,7 @@ import cv2
 from pydantic import BaseModel
 
 from upright.api.review.bounds import Bounds
-from upright.api.review.file import CHANGED_ELSEWHERE, File, Priors, ReviewContext
+from upright.api.review.file import CHANGED_ELSEWHERE, Priors, ReviewContext, ReviewedFile
 from upright.api.review.folders import WatchedFolder
 from upright.api.review.items import ChoiceRequest, Feed, Item
 from upright.errors import FileRefused
@@ -53,7 +53,7 @@ class Session:
         self._entries = search.photos(paths, extensions)
         planner = Planner(judge, judge.options, self.run, overwrite)
         self._context = ReviewContext(judge, planner, Bounds(paths), self.feed)
-        self._files: dict[str, File] = {}
+        self._files: dict[str, ReviewedFile] = {}
         """By the number that starts their items' ids: the page never names a path."""
         self._folders: dict[Path, WatchedFolder] = {}
         self._found: SimpleQueue[PhotoFile | None] = SimpleQueue()
@@ -79,7 +79,7 @@ class Session:
         return file.picture(id, side)
 
     def choose(self, requests: Sequence[ChoiceRequest]) -> ChoiceReply:
-        by_file: dict[File | None, list[ChoiceRequest]] = defaultdict(list)
+        by_file: dict[ReviewedFile | None, list[ChoiceRequest]] = defaultdict(list)
         for request in requests:
             by_file[self._file_of(request.id)].append(request)
         reply = ChoiceReply(photos=[], refusals={})
@@ -93,7 +93,7 @@ class Session:
             self._folders[Path(file.target).parent].note_written(file)
         return reply
 
-    def _file_of(self, id: str) -> File | None:
+    def _file_of(self, id: str) -> ReviewedFile | None:
         return self._files.get(id.partition(".")[0])
 
     def _find(self) -> None:
@@ -118,10 +118,10 @@ class Session:
 
         So the first photo does not wait for the folder, and the final verdicts are those of `fix`.
         """
-        files: list[File] = []
+        files: list[ReviewedFile] = []
         priors: Priors = {}
 
-        def judge(file: File) -> None:
+        def judge(file: ReviewedFile) -> None:
             file.judge(priors)
             self.feed.add_waiting(-1)
 
@@ -136,7 +136,10 @@ class Session:
         self._for_each(pool, lambda file: file.finish(priors), files)
 
     def _for_each(
-        self, pool: ThreadPoolExecutor, work: Callable[[File], None], files: list[File]
+        self,
+        pool: ThreadPoolExecutor,
+        work: Callable[[ReviewedFile], None],
+        files: list[ReviewedFile],
     ) -> None:
         """The threads share one iterator, since a future for each file would cost memory."""
         remaining = iter(files)
@@ -148,9 +151,9 @@ class Session:
 
         list(pool.map(drain, range(_MOST_THREADS)))
 
-    def _add(self, entry: PhotoFile) -> File:
+    def _add(self, entry: PhotoFile) -> ReviewedFile:
         number = len(self._files)
-        file = self._files[str(number)] = File(number, entry, self._context)
+        file = self._files[str(number)] = ReviewedFile(number, entry, self._context)
         if (folder := Path(file.target).parent) not in self._folders:
             self._folders[folder] = WatchedFolder(folder)
         self._folders[folder].add(file)

@@ -6,7 +6,7 @@ import { requestJson } from "../page/service.js";
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-export class Scan {
+export class ListedScan {
   /** The edited outlines, or null while they are the server's. */
   draft = null;
   isQueued = false;
@@ -124,7 +124,7 @@ export class Scans {
 
   #merge(view) {
     const scan = this.#byId.get(view.id);
-    if (!scan) this.all.push(this.#byId.set(view.id, new Scan(view)).get(view.id));
+    if (!scan) this.all.push(this.#byId.set(view.id, new ListedScan(view)).get(view.id));
     else if (view.version >= scan.view.version) scan.update(view);
   }
 }

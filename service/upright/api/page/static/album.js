@@ -8,7 +8,7 @@
 import { ROTATIONS, rotation } from "./orientation.js";
 
 /** A photo, or one page of a file that has several. Orientations are relative to how it was first displayed. */
-export class Photo {
+export class AlbumPhoto {
   /**
    * The state apart from any choice: waiting, doubtful, proposed (confident, but not rotated yet),
    * turned, upright, blank, held (left alone, for the reason in `note`), scan (of prints that have no

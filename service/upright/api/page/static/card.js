@@ -5,7 +5,7 @@ import { mirror, rotateBy } from "./orientation.js";
 import { Picture, SMALL } from "./picture.js";
 import { counted, outcome } from "./words.js";
 
-export class Card {
+export class GridCard {
   element = fromTemplate("card");
   picture = new Picture();
   #requested = false;

@@ -2,7 +2,7 @@
 //
 // The page shows what the server says is on disk, apart from the choices that are still on their way there.
 
-import { Photo } from "./album.js";
+import { AlbumPhoto } from "./album.js";
 import { connection, pause } from "./connection.js";
 import { byId, notify, setText } from "./dom.js";
 import { same } from "./orientation.js";
@@ -124,7 +124,7 @@ export class Folder {
   }
 
   #add(item) {
-    const photo = new Photo();
+    const photo = new AlbumPhoto();
     this.#photos.set(item.id, photo);
     this.#disk.set(photo, { latest: item, known: item.choice });
     this.#album.photos.push(photo);

@@ -1,7 +1,7 @@
 // The tabs, and the cards of the chosen one. A card never moves or leaves while its tab is open.
 
 import { byPriority } from "./album.js";
-import { Card } from "./card.js";
+import { GridCard } from "./card.js";
 import { byId, setText } from "./dom.js";
 
 /** Cards are made this many at a time, as the end of the grid comes near. */
@@ -69,7 +69,7 @@ export class Grid {
     if (this.#cards.size >= this.#limit && list.getBoundingClientRect().bottom < 3 * innerHeight) this.#limit += BATCH;
     [...this.#members].slice(0, this.#limit).forEach((photo, index) => {
       if (this.#cards.has(photo)) return;
-      this.#cards.set(photo, new Card(photo, GUESS_TABS.includes(this.tab), this.#parts));
+      this.#cards.set(photo, new GridCard(photo, GUESS_TABS.includes(this.tab), this.#parts));
       list.insertBefore(this.#cards.get(photo).element, list.children[index] ?? null);
     });
     const near = this.#between(-innerHeight, 2.5 * innerHeight, (card) => card.element);

@@ -8,7 +8,7 @@ const UNANSWERED = [0, 502, 503, 504];
 /** How often a request is sent to a server that is up: one that says it is busy, and one that drops it. */
 const [BUSY_TRIES, DROPPED_TRIES] = [30, 3];
 
-export class Problem extends Error {
+export class RequestError extends Error {
   constructor({ status, code, detail }) {
     super(explain({ code, detail }));
     Object.assign(this, { code, detail });
@@ -71,10 +71,10 @@ function send(method, url, body, headers, signal, onProgress) {
 
 /** A browser reports a deleted file as a network error, so the file is checked separately. */
 export async function requireReadable(file) {
-  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem({ code: "unreadable" })));
+  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new RequestError({ code: "unreadable" })));
 }
 
 async function problemIn({ status, response }) {
   const body = await new Response(response).json().catch(() => ({}));
-  return new Problem({ code: body.code ?? (status === 413 ? "too_many_bytes" : null), detail: body.detail, status });
+  return new RequestError({ code: body.code ?? (status === 413 ? "too_many_bytes" : null), detail: body.detail, status });
 }

@@ -1,8 +1,8 @@
 // One file that the user added: a photo, or a document with a photo for each page.
 
-import { Photo } from "./album.js";
+import { AlbumPhoto } from "./album.js";
 import { setup } from "./dom.js";
-import { Problem, request, requestJson, requireReadable } from "./service.js";
+import { RequestError, request, requestJson, requireReadable } from "./service.js";
 import { crc32 } from "./zip.js";
 
 const ANALYSIS_QUERY = new URLSearchParams({ ...setup.options, faces: true });
@@ -28,7 +28,7 @@ export class Upload {
 
   constructor(file, path, key, crc) {
     Object.assign(this, { file, path, key, crc });
-    this.photos = [new Photo({ id: key, name: path, upload: this })];
+    this.photos = [new AlbumPhoto({ id: key, name: path, upload: this })];
   }
 
   /** Ends the requests that are under way. Later ones are sent as usual. */
@@ -40,7 +40,7 @@ export class Upload {
   async judge() {
     const result = await requestJson("POST", `v1/analyze?${ANALYSIS_QUERY}`, this.#sending());
     this.photos = (result.pages ?? [result]).map((answer, index, { length }) => {
-      const photo = this.photos[index] ?? new Photo({ id: `${this.key} ${index}`, name: this.path, upload: this });
+      const photo = this.photos[index] ?? new AlbumPhoto({ id: `${this.key} ${index}`, name: this.path, upload: this });
       return Object.assign(photo, { answer, state: stateOf(answer), page: index + 1, pages: length });
     });
   }
@@ -84,7 +84,7 @@ export class Upload {
     const header = (name) => exchange.getResponseHeader(`Upright-${name}`);
     if (Number(header("Rotate-Clockwise")) !== degrees) {
       const detail = "The service would not turn this photo of its own accord. Choose the rotation with rotate_clockwise.";
-      throw new Problem({ code: "cannot_correct", detail });
+      throw new RequestError({ code: "cannot_correct", detail });
     }
     const dropped = JSON.parse(header("Dropped")) ?? [];
     const losses = [header("Method") === "reencoded" && "Compressed again.", dropped.length && `Dropped: ${dropped.join(", ")}.`];
