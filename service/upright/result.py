@@ -22,11 +22,11 @@ Method = Literal["unchanged", "tag", "lossless", "reencoded"]
 DEGREES: tuple[Degrees, ...] = (0, 90, 180, 270)
 
 
-class _Frozen(BaseModel):
+class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Box(_Frozen):
+class Box(Frozen):
     """Whole pixels, inside the picture, at full size."""
 
     x: int
@@ -35,14 +35,14 @@ class Box(_Frozen):
     height: int
 
 
-class Point(_Frozen):
+class Point(Frozen):
     """Pixels from the picture's top left corner, at full size. It may lie outside the picture."""
 
     x: float
     y: float
 
 
-class Landmarks(_Frozen):
+class Landmarks(Frozen):
     """Right and left are the person's own: an upright face has `right_eye` on the left."""
 
     right_eye: Point
@@ -52,7 +52,7 @@ class Landmarks(_Frozen):
     mouth_left: Point
 
 
-class Face(_Frozen):
+class Face(Frozen):
     box: Box = Field(description="In the picture as displayed, after its orientation tag.")
     upright_box: Box = Field(description="The same box after the photo's `rotate_clockwise`.")
     probability: float = Field(description="Calibrated posterior that the box holds a face.")
@@ -65,7 +65,7 @@ class Face(_Frozen):
     )
 
 
-class ImageInfo(_Frozen):
+class ImageInfo(Frozen):
     """The picture as displayed, after its orientation tag."""
 
     width: int
@@ -74,7 +74,7 @@ class ImageInfo(_Frozen):
     exif_orientation: int
 
 
-class Judgement(_Frozen):
+class Judgement(Frozen):
     """Which way is up, for a picture or for one print on it."""
 
     verdict: Verdict

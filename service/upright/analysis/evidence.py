@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from upright.prints.outline import Outline
-from upright.result import ImageInfo, Reason
+from upright.result import Frozen, ImageInfo, Reason
 
 Row = Sequence[float]
 """A value for each rotation: 0, 1, 2 and 3 clockwise quarter turns."""
@@ -15,11 +13,7 @@ Kind = Literal["scene", "faces", "text"]
 ZEROS: Row = (0.0,) * 4
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class RegionEvidence(_Record):
+class RegionEvidence(Frozen):
     """The evidence about one print on a scan, or about a whole page."""
 
     outline: Outline | None = None
@@ -39,7 +33,7 @@ class RegionEvidence(_Record):
         return add_rows(ZEROS, *self.support.values())
 
 
-class FaceEvidence(_Record):
+class FaceEvidence(Frozen):
     """A detection, in pixels of the page as displayed."""
 
     box: tuple[float, float, float, float]
@@ -52,7 +46,7 @@ class FaceEvidence(_Record):
     roll_degrees: float
 
 
-class PageEvidence(_Record):
+class PageEvidence(Frozen):
     image: ImageInfo
     from_camera: bool
     """Whether a camera wrote the exposure data and the orientation tag."""
