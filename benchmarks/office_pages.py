@@ -165,3 +165,14 @@ def untaught_plot(rng: Rng) -> Pixels:
 
 def office_pages(kind: Callable[[Rng], Pixels], count: int, seed: int) -> Iterator[Pixels]:
     return (kind(np.random.default_rng([seed, index])) for index in range(count))
+
+
+def born_digital(pages: int) -> bytes:
+    """A PDF with 50 lines of prose on each page."""
+    pdf, rng = FPDF(unit="pt"), np.random.default_rng(0)
+    pdf.set_font("times", size=11)
+    for _ in range(pages):
+        pdf.add_page()
+        for line in range(50):
+            pdf.text(60, 70 + 14 * line, _words(rng, 12, 14))
+    return bytes(pdf.output())

@@ -8,8 +8,10 @@ the work folder.
 
 import argparse
 import importlib.util
+import os
 import re
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -236,6 +238,20 @@ def _speed(trials: Trials, analyzer: Analyzer) -> None:
     print(f"| PP-LCNet | {cells[3]} | {cells[4]} | {cells[2]} |")
 
 
+def _born_digital(work: Path) -> None:
+    """The whole command, with its start-up and its child processes."""
+    work.mkdir(parents=True, exist_ok=True)
+    (path := work / "born-digital.pdf").write_bytes(office.born_digital(1000))
+    before = os.times()
+    subprocess.run(
+        [sys.executable, "-m", "upright", "fix", path, "--in-place", "--no-cache", "-q"],
+        check=True,
+        capture_output=True,
+    )
+    seconds = sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"\n`upright fix` on 1,000 born-digital pages: {seconds:.1f} s of CPU time")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path)
@@ -279,6 +295,7 @@ def main() -> None:
             _compare(Trials.of(f"everyday{name}", _marked(mark, 500), steps), analyzer, 0)
     if arguments.only in (None, "speed"):
         _speed(real("printed"), analyzer)
+        _born_digital(arguments.work)
 
 
 if __name__ == "__main__":

@@ -74,9 +74,9 @@ def _has_mark(pixels: Pixels, long_side: int) -> bool:
     return False
 
 
-def _is_solid(marked: Pixels, dilated: Pixels, outline: Any) -> bool:
+def _is_solid(marked: Pixels, dilated: Any, outline: Any) -> bool:
     """Whether dilation hardly shortens this mark's contours, as it does those of letters."""
-    inside = cv2.fillPoly(np.zeros_like(marked), [outline], 1)
+    inside: Any = cv2.fillPoly(np.zeros_like(marked), [outline], 1)
     before, after = (
         sum(map(len, cv2.findContours(mask & inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]))
         for mask in (marked, dilated)
