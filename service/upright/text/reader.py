@@ -19,13 +19,13 @@ _MIN_WRITTEN = 0.15
 """A pyramid level is left once the share of writing in a batch falls below this."""
 _SMOOTHING = 0.01
 """Added to a patch's probabilities, which bounds the weight of one patch."""
-_TEMPERATURE, _SHARED_ERROR = 1.8, 0.03
+_TEMPERATURE, _SHARED_ERROR = 1.7, 0.03
 """The summed votes are divided by the first, plus the second per patch, as errors correlate."""
 _CLEAR_MARGIN, _MAX_MARGIN = 8.0, 10.0
 """In log-likelihood. Reading stops at the first. The second lets a clear scene still object."""
-_COVERAGE = 0.2, 0.45
+_COVERAGE = 0.2, 0.4
 """Shares of the strokes that are writing. It has no weight at the first, and full at the second."""
-_FOREIGN_SHARES = 0.25, 0.4
+_FOREIGN_SHARES = 0.3, 0.45
 """Of the writing. It has full weight up to the first, and is only a hint from the second."""
 _HINT = 0.9
 """The largest margin of a hint: it may set the best guess, but never a verdict."""

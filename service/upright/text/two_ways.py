@@ -65,11 +65,12 @@ class RivalSearch:
         is_body = covered.mean() >= _BODY_WIDTH and margin <= _BODY_MARGIN
         lines = list(islice(self._map.line_positions(vertical=self._axis == 1), _ON_LINES))
         found = np.max([self._classify(level, lines) for level in levels], 0)
-        counts = (found > (_SURE if is_body else _LIKELY)).sum(0)
-        if not is_body:
+        if is_body:  # A window that any level reads as main writing lies within the body.
+            counts = (found[found[:, 0] < _SUSPECTED] > _SURE).sum(0)
+        else:
             beside = (at for at in self._map.positions(levels[-1]) if not covered[at[self._axis]])
-            found = self._classify(levels[-1], islice(beside, _BESIDE_LABELS))
-            counts = np.maximum(counts, (found > _SURE).sum(0))
+            others = self._classify(levels[-1], islice(beside, _BESIDE_LABELS))
+            counts = np.maximum((found > _LIKELY).sum(0), (others > _SURE).sum(0))
         _, upwards, _, downwards = counts
         least_downwards, least = _AGAINST_BODY if is_body else _AGAINST_LABELS
         if downwards < least_downwards and upwards + downwards < least:
