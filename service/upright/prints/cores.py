@@ -12,6 +12,8 @@ from upright.prints.outline import Outline
 
 _LEVELS = 0.5, 0.7, 0.85, 0.95
 """Probabilities of a core. A shape that is no rectangle is cut again at the next one."""
+_RECTANGLE_LEVELS, _MIN_PART = 2, 0.2
+"""A rectangle is tried at this many of them. It is parted only into rectangles of this share."""
 _MIN_AREA = 0.003
 """The share of the page that the smallest core covers."""
 _RECTANGULAR = 0.93
@@ -43,13 +45,17 @@ def _cores_within(area: Flags, probabilities: Floats, pixel: Floats, level: int)
             continue
         shape = labels == label
         core = _core_of(shape, probabilities, pixel)
-        if core.fill < _RECTANGULAR and level + 1 < len(_LEVELS):
-            # Two prints may hang together where the network is unsure of the seam between them.
+        is_rectangle, parts = core.fill >= _RECTANGULAR, []
+        # Two prints may hang together where the network is unsure of the seam between them.
+        if level + 1 < (_RECTANGLE_LEVELS if is_rectangle else len(_LEVELS)):
             parts = list(_cores_within(shape, probabilities, pixel, level + 1))
-            if len(parts) > 1:
-                yield from parts
-                continue
-        yield core
+        if is_rectangle and not all(_is_large_rectangle(part, core) for part in parts):
+            parts = []
+        yield from parts if len(parts) > 1 else [core]
+
+
+def _is_large_rectangle(part: Core, whole: Core) -> bool:
+    return part.fill >= _RECTANGULAR and part.outline.area >= _MIN_PART * whole.outline.area
 
 
 def _core_of(shape: Flags, probabilities: Floats, pixel: Floats) -> Core:
