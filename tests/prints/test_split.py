@@ -10,10 +10,15 @@ from PIL import Image, ImageDraw, ImageFont
 
 import upright
 from model_build.evaluation.trials import camera_exif
+from model_build.prints.composition import Scan
+from model_build.prints.dataset import target_maps
 from tests.prints.beds import BED, corner_error, photo, scan
 from tests.support import encode, turned
 from upright.errors import BadModel, BadOption
 from upright.options import Options, SplitOptions
+from upright.photo.decode import open_photo
+from upright.prints.finder import PrintFinder
+from upright.prints.outline import Outline
 
 ASTRONAUT, PAGODA, ROCKET = (
     ("astronaut", (330, 400)),
@@ -183,3 +188,26 @@ def test_a_model_without_the_finder_says_so(analyzer):
     assert without.analyze(bed).prints is None
     with pytest.raises(BadModel, match="--print-steps"):
         without.split(bed)
+
+
+def test_bare_paper_between_prints_is_no_print():
+    """Even if the network takes it for one."""
+    placed = (photo(*PAGODA), (300, 200), 0), (photo(*PAGODA), (300, 760), 0)
+    outlines = [Outline(300, y, 420, 280) for y in (200, 480, 760)]
+    covered, cores = target_maps(Scan(np.empty((*BED[::-1], 3)), outlines))
+    maps = (np.stack([covered, cores, np.full_like(cores, 255)]) / 255 - 0.5).astype(
+        np.float32
+    ) * 12
+    finder = PrintFinder(None, None)
+    finder._maps = lambda _: maps
+    layout = finder.find(open_photo(scan((235, 222, 180), *placed)))
+    assert ([round(each.y) for each in layout.outlines], layout.doubtful) == ([200, 760], True)
+
+
+def test_prints_that_fill_the_bed_are_told_from_one_photo(analyzer):
+    names = "pagoda", "coffee", "rocket", "chelsea"
+    placed = [
+        (photo(name, (423, 583)), (212 + 426 * (index % 2), 292 + 586 * (index // 2)), 0)
+        for index, name in enumerate(names)
+    ]
+    assert len(analyzer.split(scan(250, *placed))) == 4

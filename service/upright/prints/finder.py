@@ -11,7 +11,7 @@ from upright.arrays import Floats, Pixels
 from upright.model.runtime import Network
 from upright.photo.decode import ANALYSIS_SIDE, Photo
 from upright.photo.orientation import Orientation
-from upright.photo.resample import to_rgb
+from upright.photo.resample import to_grey, to_rgb
 from upright.prints.borders import with_whole_border
 from upright.prints.cores import Core, find_cores
 from upright.prints.edges import Fit, fit_to_edges
@@ -23,7 +23,11 @@ _PLAUSIBLE = -1.5
 _MIN_PAGE_SIDE = 32
 _WHOLE_PAGE = 0.85
 """A single print that covers this share of the page is the page."""
-_MIN_PROBABILITY, _CLEAR_FILL = 0.75, 0.85
+_MIN_PROBABILITY, _SURE_CORE = 0.75, 0.95
+"""The mean probability of a core that is kept, and of one that is beyond doubt."""
+_CLEAR_FILL = 0.85
+_MIN_CONTRAST = 3.0
+"""Below this an outline holds no picture, but bare paper between prints."""
 _FITTING_SIDE = 400
 """Edges are fitted where the smallest print is this long, as far as `ANALYSIS_SIDE` allows."""
 _TRIM, _FITTING_ERROR = 0.6, 0.3
@@ -67,9 +71,18 @@ class PrintFinder:
         size = factor * pixels.shape[1], factor * pixels.shape[0]
         covered, cores, is_scan = self._maps(segmentation_input(pixels))
         found = find_cores(_probabilities(cores), size)
-        kept = [core for core in found if core.probability >= _MIN_PROBABILITY]
+        kept = [
+            core
+            for core in found
+            if core.probability >= _MIN_PROBABILITY
+            and _contrast(core.outline.scaled(1 / factor), pixels) >= _MIN_CONTRAST
+        ]
         scan_log_odds = float(is_scan[0, 0])
-        if scan_log_odds < 0:
+        # Prints that fill the bed look much like one photo, but their seams are unmistakable.
+        has_seams = (
+            sum(core.probability >= _SURE_CORE and core.fill >= _MIN_FILL for core in kept) > 1
+        )
+        if scan_log_odds < (-_SURE_SCAN if has_seams else 0):
             return Layout(doubtful=len(kept) > 1)
         if not kept:
             is_empty = scan_log_odds >= _SURE_SCAN and not found and covered.max() < 0
@@ -120,6 +133,12 @@ def _fitted(page: Photo, outlines: Sequence[Outline]) -> list[Fit]:
             Fit(outline.scaled(factor).grown(-_TRIM - _FITTING_ERROR * factor), fit.support)
         )
     return trimmed
+
+
+def _contrast(outline: Outline, pixels: Pixels) -> float:
+    """The deviation in grey levels of the outline's middle, too coarsely seen to show a texture."""
+    middle = outline.grown(-0.1 * min(outline.width, outline.height)).cut_from(pixels)
+    return float(cv2.resize(to_grey(middle), (8, 8), interpolation=cv2.INTER_AREA).std())
 
 
 def _is_clear(core: Core, fit: Fit) -> bool:
