@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from upright.prints.outline import Outline
 from upright.result import Frozen, ImageInfo, Reason
 
@@ -18,11 +20,11 @@ class RegionEvidence(Frozen):
 
     outline: Outline | None = None
     """Where the print lies in the page as displayed. None for the whole page."""
-    support: dict[Kind, list[float]] = {}
+    support: dict[Kind, list[float]] = Field(default={})
     """What each kind of evidence adds to the log-likelihood of each rotation."""
-    best_faces: list[float] = list(ZEROS)
+    best_faces: list[float] = Field(default=list(ZEROS))
     """The probability of the clearest face at each rotation."""
-    unused_tiers: list[str] = []
+    unused_tiers: list[str] = Field(default=[])
     """The tiers after the last one that ran. Another prior may call for them."""
     abstains: Reason | None = None
     """Why neither further tiers nor a prior may decide: it is blank, or its writing is unclear."""
