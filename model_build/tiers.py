@@ -29,6 +29,7 @@ _ALL: list[Tier] = [
     SceneTier(
         name="large", network=LARGE, side=140, start="best_guess", thresholds={"thorough": 0.991}
     ),
+    FaceTier(name="faint faces", faint=True, thresholds={"thorough": 0.985}),
     SceneTier(
         name="large, finer",
         network=LARGE,
