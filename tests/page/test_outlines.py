@@ -163,12 +163,13 @@ def test_a_finger_moves_an_outline_on_a_phone_where_every_control_is_in_reach(br
         for button in page.locator("#editor button").all():
             expect(button).to_be_in_viewport(ratio=1)
         before, finger = corners(page, 0), context.new_cdp_session(page)
-        for kind, point in (("Start", (200, 200)), ("Move", (200, 400)), ("Move", (210, 640))):
-            touch = dict(zip("xy", on_screen(page, point), strict=True))
-            finger.send(
-                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": [touch]}
-            )
-        finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        path = [(200, 200), (200, 300), (200, 400), (205, 520), (210, 640)]
+        touches = [[dict(zip("xy", on_screen(page, point), strict=True))] for point in path]
+        start = time.time()
+        # A quick flick: a browser that takes it for a fling swallows the next tap.
+        for step, kind in enumerate(["Start", "Move", "Move", "Move", "Move", "End"]):
+            event = {"type": f"touch{kind}", "touchPoints": [*touches, []][step]}
+            finger.send("Input.dispatchTouchEvent", event | {"timestamp": start + 0.01 * step})
         expect(page.locator("#scan-state")).to_contain_text("Edited")
         assert corners(page, 0) - before == pytest.approx(np.array([[10, 440]] * 4), abs=4)
 

@@ -29,6 +29,8 @@ export class Editor {
     table.onpointermove = (event) => event.pointerId === this.#drag?.pointerId && this.#follow(event);
     table.onpointerup = (event) => event.pointerId === this.#drag?.pointerId && this.#release();
     table.onpointercancel = () => this.#cancelDrag();
+    // A quick drag would otherwise end in a fling, during which the browser swallows a tap.
+    table.addEventListener("touchmove", (event) => this.#drag && event.preventDefault(), { passive: false });
     table.addEventListener("focusin", ({ target }) => {
       const index = this.#drawing.polygons.indexOf(target);
       if (index >= 0) this.#selected = index;
