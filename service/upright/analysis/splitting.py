@@ -33,7 +33,7 @@ class Splitter:
         if self.examiner.print_finder is None:
             raise BadModel(
                 "This model has no print finder. Use the shipped model, or add one to yours "
-                "with `python -m model_build train --base MODEL --print-steps 7000`."
+                "with `python -m model_build train --base MODEL --print-steps 12000`."
             )
         return self.examiner.layout(page)
 

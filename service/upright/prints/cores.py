@@ -11,7 +11,7 @@ from upright.prints.inputs import CORE_MARGIN
 from upright.prints.outline import Outline
 
 _LEVELS = 0.5, 0.7, 0.85, 0.95
-"""Probabilities of a core. A shape that is no rectangle is cut again at the next one."""
+"""Probabilities of a core. A shape is thresholded again at the next one, in case it is two."""
 _RECTANGLE_LEVELS, _MIN_PART = 2, 0.2
 """A rectangle is tried at this many of them. It is parted only into rectangles of this share."""
 _MIN_AREA = 0.003

@@ -108,8 +108,8 @@ class PrintFinder:
 
 
 def _reduction(page: Photo, pixels: Pixels) -> int:
-    """A reduced picture's last row and column may stand for fewer pixels than this."""
-    return round(max(page.width, page.height) / max(pixels.shape[:2]))
+    """The page's pixels for each one of `pixels`. The last row and column may stand for fewer."""
+    return round(max(page.width, page.height) / int(max(pixels.shape[:2])))
 
 
 def _probabilities(log_odds: Floats) -> Floats:

@@ -56,8 +56,8 @@ class Outline:
     @property
     def corners(self) -> Floats:
         """4 x 2, clockwise from the top left."""
-        offsets: Floats = (_UNIT_CORNERS * (self.width, self.height)) @ self.axes
-        return offsets + np.array([self.x, self.y])
+        corners: Floats = (_UNIT_CORNERS * (self.width, self.height)) @ self.axes + (self.x, self.y)
+        return corners
 
     def grown(self, margins: Floats | float, degrees: float = 0.0) -> "Outline":
         """Rotated about its centre by `degrees`, with each side then moved out by its margin."""
