@@ -18,7 +18,7 @@ from upright.prints.edges import Fit, fit_to_edges
 from upright.prints.inputs import SIDE, screening_input, segmentation_input
 from upright.prints.outline import Outline, in_reading_order
 
-_PLAUSIBLE = -1.5
+_PLAUSIBLE = 0.0
 """The screening network's log-odds from which a page is segmented."""
 _MIN_PAGE_SIDE = 32
 _WHOLE_PAGE = 0.85
@@ -70,6 +70,8 @@ class PrintFinder:
         factor = _reduction(page, pixels)
         size = factor * pixels.shape[1], factor * pixels.shape[0]
         covered, cores, is_scan = self._maps(segmentation_input(pixels))
+        if (scan_log_odds := float(is_scan[0, 0])) < -_SURE_SCAN:
+            return Layout()
         found = find_cores(_probabilities(cores), size)
         kept = [
             core
@@ -77,12 +79,11 @@ class PrintFinder:
             if core.probability >= _MIN_PROBABILITY
             and _contrast(core.outline.scaled(1 / factor), pixels) >= _MIN_CONTRAST
         ]
-        scan_log_odds = float(is_scan[0, 0])
         # Prints that fill the bed look much like one photo, but their seams are unmistakable.
         has_seams = (
             sum(core.probability >= _SURE_CORE and core.fill >= _MIN_FILL for core in kept) > 1
         )
-        if scan_log_odds < (-_SURE_SCAN if has_seams else 0):
+        if scan_log_odds < 0 and not has_seams:
             return Layout(doubtful=len(kept) > 1)
         if not kept:
             is_empty = scan_log_odds >= _SURE_SCAN and not found and covered.max() < 0
